@@ -1,0 +1,1 @@
+"""Gearbox and bearing fault diagnosis from vibration, across speeds and loads."""

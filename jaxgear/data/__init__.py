@@ -1,0 +1,1 @@
+"""Recordings, file readers, manifests, splits, public data sets and the simulator."""

@@ -1,0 +1,1 @@
+"""Flax Linen encoders and heads, and the fast layers they share."""

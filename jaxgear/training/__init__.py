@@ -1,0 +1,1 @@
+"""The one loop that runs any method: sharding, checkpoints and metrics."""

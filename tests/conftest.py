@@ -1,0 +1,21 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+# Tests keep their compiled programs apart from the user's. Subprocesses inherit this.
+os.environ.setdefault(
+    "JAX_COMPILATION_CACHE_DIR", str(Path(tempfile.gettempdir()) / "jaxgear-test-cache")
+)
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+os.environ.setdefault("JAX_NUMPY_RANK_PROMOTION", "raise")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder that holds the public data sets."""
+    folder = os.environ.get("JAXGEAR_DATA")
+    if not folder:
+        pytest.skip("needs real recordings: set JAXGEAR_DATA")
+    return Path(folder).resolve()
