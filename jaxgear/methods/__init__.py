@@ -14,6 +14,21 @@ __all__ = ["DEFAULT_METHOD", "METHODS", "SOURCE_ONLY", "create"]
 METHODS = {
     "speed-aware": "jaxgear.methods.speed_aware:SpeedAware",
     "ssmcl-da": "jaxgear.methods.ssmcl_da:SsmclDa",
+    "sdaa": "jaxgear.methods.sdaa:Sdaa",
+    "dan": "jaxgear.methods.dan:Dan",
+    "dann": "jaxgear.methods.dann:Dann",
+    "ddan": "jaxgear.methods.dann:Dann",
+    "daan": "jaxgear.methods.daan:Daan",
+    "jmmd": "jaxgear.methods.jmmd:Jmmd",
+    "coral": "jaxgear.methods.coral:Coral",
+    "cdan": "jaxgear.methods.cdan:Cdan",
+    "adabn": "jaxgear.methods.adabn:AdaBn",
+    "resnet18": "jaxgear.methods.supervised:ResNet18",
+    "cnn": "jaxgear.methods.supervised:Cnn",
+    "cnn-lstm": "jaxgear.methods.supervised:CnnLstm",
+    "cnn-bigru": "jaxgear.methods.supervised:CnnBiGru",
+    "cnn-transformer": "jaxgear.methods.supervised:CnnTransformer",
+    "mscnn-lstm-attention": "jaxgear.methods.supervised:MscnnLstmAttention",
 }
 DEFAULT_METHOD = "speed-aware"
 SOURCE_ONLY = "source-only"

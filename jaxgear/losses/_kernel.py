@@ -1,0 +1,73 @@
+"""The five-bandwidth Gaussian kernel of DSAN, DeepDA and UDTL, from a Gram matrix."""
+
+import jax
+import jax.numpy as jnp
+
+from jaxgear.losses._batch import centre, product
+
+# Kernel entries held at once: within a CPU's cache, or enough to keep an accelerator busy.
+_CPU_BLOCK = 2**20
+_ACCELERATOR_BLOCK = 2**26
+
+
+def in_bandwidths(features: jax.Array) -> jax.Array:
+    """Centre and scale rows so that their mean squared distance, detached, is one."""
+    centred = centre(features)
+    bandwidth = jax.lax.stop_gradient(2 * jnp.sum(centred**2) / (len(features) - 1))
+    usable = bandwidth > jnp.finfo(bandwidth.dtype).tiny
+    return centred * jax.lax.rsqrt(jnp.where(usable, bandwidth, 1))
+
+
+def squared_distances(rows: jax.Array, columns: jax.Array) -> jax.Array:
+    """All squared distances between [n, d] and [m, d], without an [n, m, d] array."""
+    norms = jnp.sum(rows**2, axis=1)[:, None] + jnp.sum(columns**2, axis=1)[None, :]
+    return norms - 2 * product(rows, columns.T)
+
+
+def kernel_and_slope(distances: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The sum of exp(-D / 2^m) for m from -2 to 2, and its derivative in D."""
+    # Halving a bandwidth squares its Gaussian, so one exponential serves all five.
+    gaussian, rate = jnp.exp(-0.25 * distances), 0.25
+    kernel, slope = gaussian, -rate * gaussian
+    for _ in range(4):
+        gaussian, rate = gaussian * gaussian, 2 * rate
+        kernel, slope = kernel + gaussian, slope - rate * gaussian
+    return kernel, slope
+
+
+def _value_and_gradient(points: jax.Array, weights: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def for_rows(block: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        rows, row_weights = block
+        kernel, slope = kernel_and_slope(squared_distances(rows, points))
+        pair_weights = product(row_weights, weights.T)
+        pull = pair_weights * slope
+        # The kernel is symmetric, so a point's row gives half of its gradient.
+        gradient = 4 * (pull.sum(axis=1, keepdims=True) * rows - product(pull, points))
+        return jnp.sum(pair_weights * kernel), gradient
+
+    count = len(points)
+    budget = _CPU_BLOCK if jax.default_backend() == "cpu" else _ACCELERATOR_BLOCK
+    blocks = min(-(-(count**2) // budget), count)
+    if blocks == 1:
+        return for_rows((points, weights))
+
+    def in_blocks(x: jax.Array) -> jax.Array:
+        return jnp.pad(x, ((0, -count % blocks), (0, 0))).reshape(blocks, -1, x.shape[1])
+
+    values, gradients = jax.lax.map(for_rows, (in_blocks(points), in_blocks(weights)))
+    return values.sum(), gradients.reshape(-1, points.shape[1])[:count]
+
+
+@jax.custom_jvp
+def quadratic_form(points: jax.Array, weights: jax.Array) -> jax.Array:
+    """The sum of w'Kw over the columns w of ``weights``, which count as constants."""
+    return _value_and_gradient(points, weights)[0]
+
+
+@quadratic_form.defjvp
+def _quadratic_form_jvp(
+    primals: tuple[jax.Array, jax.Array], tangents: tuple[jax.Array, jax.Array]
+) -> tuple[jax.Array, jax.Array]:
+    # One pass gives both results, so no n x n array is kept for the backward pass.
+    value, gradient = _value_and_gradient(*primals)
+    return value, jnp.sum(gradient * tangents[0])

@@ -1,0 +1,171 @@
+"""The base of the neural methods: shared settings, and cross-entropy plus an alignment term."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import optax
+from numpy.typing import NDArray
+
+from jaxgear import models
+from jaxgear.errors import InputError
+from jaxgear.methods.base import Classifier, FitRequest
+from jaxgear.methods.neural.network import Network, Outputs
+from jaxgear.training import loop
+from jaxgear.training.batches import Batch
+from jaxgear.training.step import Metrics
+
+SHORTEST_WINDOW = 128
+"""The encoders shorten a window by up to this factor."""
+
+
+class Windows(NamedTuple):
+    """Raw training windows [n, channels, time]. Without a target there is no adaptation."""
+
+    source: Any
+    labels: Any
+    source_unlabelled: Any
+    target: Any
+    num_classes: int
+
+
+class Trained(NamedTuple):
+    """A network, its variables, and each stage's metrics per epoch."""
+
+    network: nn.Module
+    variables: loop.Variables
+    histories: dict[str, list[dict[str, float]]]
+
+
+class Objective(nn.Module):
+    """Gives the layers that a method's loss function creates a place to keep their parameters."""
+
+    method: "NeuralMethod"
+    num_classes: int
+    loss_function: str = "objective"
+
+    @nn.compact
+    def __call__(self, batch: Batch, key: jax.Array, progress: jax.Array) -> Metrics:
+        network = self.method.network(self.num_classes, name="network")
+        return getattr(self.method, self.loss_function)(network, batch, key, progress)
+
+
+def ramp(progress: jax.Array) -> jax.Array:
+    """The curriculum: 2 / (1 + exp(-10 p)) - 1, so that alignment waits for usable features."""
+    return jnp.tanh(5 * progress)
+
+
+def classification(logits: jax.Array, labels: jax.Array) -> jax.Array:
+    """Mean cross-entropy on labelled windows."""
+    return optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean()
+
+
+@dataclass(frozen=True)
+class NeuralMethod:
+    """Supervised training of an encoder. A subclass adds adaptation by defining ``alignment``."""
+
+    encoder: str = "cnn"
+    """A name in ``jaxgear.models.ENCODERS``."""
+    epochs: int = 50
+    steps_per_epoch: int | None = None
+    """By default, one pass over the labelled windows."""
+    batch_size: int = 64
+    """Windows per domain in one step, over all devices."""
+    learning_rate: float = 1e-3
+    alignment_weight: float = 1.0
+    adapt: bool = True
+    window_length: int = 1024
+    sample_rate: float | None = None
+    """The rate to resample to; by default the lowest among the recordings."""
+    stft_window: int = 128
+    """For encoders that take a spectrogram, like ``stft_hop``."""
+    stft_hop: int = 64
+    windows_per_class: int = 100
+    """How many labelled windows ``fit`` draws. It draws three times as many unlabelled ones."""
+
+    has_own_backbone: ClassVar[bool] = False
+    """Whether the encoder and schedule are part of what the method's name means."""
+
+    def __post_init__(self) -> None:
+        counts = ("epochs", "steps_per_epoch", "batch_size", "window_length", "windows_per_class")
+        for name in (*counts, "learning_rate", "sample_rate", "stft_window", "stft_hop"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"The setting {name} must be above zero; got {value}.")
+        if self.window_length < max(SHORTEST_WINDOW, self.stft_window):
+            shortest = max(SHORTEST_WINDOW, self.stft_window)
+            raise InputError(f"window_length must be at least {shortest}.")
+        self.new_encoder()
+
+    def new_encoder(self) -> nn.Module:
+        return models.encoder(self.encoder, stft_window=self.stft_window, stft_hop=self.stft_hop)
+
+    def network(self, num_classes: int, name: str | None = None) -> nn.Module:
+        return Network(self.new_encoder(), num_classes, name=name)
+
+    def alignment(self, source: Outputs, target: Outputs, labels: jax.Array) -> Metrics:
+        """Named loss terms that draw the domains together. It may create Flax layers."""
+        raise NotImplementedError
+
+    def objective(self, network: Any, batch: Batch, key: jax.Array, progress: jax.Array) -> Metrics:
+        """The loss of one step, under ``loss``, and the terms in it."""
+        if batch.target is None:
+            return {"loss": classification(network(batch.source, train=True).logits, batch.labels)}
+        # One pass over both domains, so that batch statistics are those used at inference.
+        outputs = network(jnp.concatenate([batch.source, batch.target]), train=True)
+        count = len(batch.source)
+        source = Outputs(outputs.features[:count], outputs.logits[:count])
+        target = Outputs(outputs.features[count:], outputs.logits[count:])
+        supervised = classification(source.logits, batch.labels)
+        terms = self.alignment(source, target, batch.labels)
+        loss = supervised + ramp(progress) * self.alignment_weight * sum(terms.values())
+        return {"loss": loss, "classification": supervised, **terms}
+
+    def unadapted(self) -> Self:
+        """The same model, trained with the classification loss alone."""
+        return dataclasses.replace(self, adapt=False)
+
+    def stage(self, name: str, objective: Objective, data: Batch, **changes: Any) -> loop.Stage:
+        """A stage on this method's schedule."""
+        schedule = (self.epochs, self.batch_size, self.learning_rate, self.steps_per_epoch)
+        return dataclasses.replace(loop.Stage(name, objective, data, *schedule), **changes)
+
+    def stages(self, windows: Windows) -> list[loop.Stage]:
+        """The stages to run, in order. Each starts from the variables of the one before."""
+        data = Batch(windows.source, windows.labels, windows.target if self.adapt else None)
+        name = "adapted" if self.adapt else "unadapted"
+        return [self.stage(name, Objective(self, windows.num_classes), data)]
+
+    def inference_variables(self, outcomes: list[loop.Outcome]) -> loop.Variables:
+        """The last stage's network, without the projectors and discriminators of training."""
+        variables = outcomes[-1].variables
+        return {kind: tree["network"] for kind, tree in variables.items() if "network" in tree}
+
+    def train(self, windows: Windows, seed: int = 0, hooks: loop.Hooks | None = None) -> Trained:
+        """Run every stage. The model returned is the last, never one picked by its accuracy."""
+        outcomes: dict[str, loop.Outcome] = {}
+        variables = None
+        for stage in self.stages(windows):
+            outcomes[stage.name] = loop.train(stage, seed, hooks, variables)
+            variables = outcomes[stage.name].variables
+        return Trained(
+            self.network(windows.num_classes),
+            self.inference_variables(list(outcomes.values())),
+            {name: outcome.history for name, outcome in outcomes.items()},
+        )
+
+    def fit(self, request: FitRequest) -> Classifier:
+        from jaxgear.methods.neural.fitting import fit_classifier
+
+        return fit_classifier(self if request.target else self.unadapted(), request)
+
+    def restore(self, values: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Classifier:
+        from jaxgear.methods.neural.classifier import NeuralClassifier
+
+        method = dataclasses.replace(self, adapt=values["adapted"])
+        return NeuralClassifier(method.network(len(arrays["centres"])), dict(values), dict(arrays))

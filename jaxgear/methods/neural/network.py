@@ -1,0 +1,72 @@
+"""An encoder with a classifier, and batched inference through it."""
+
+import functools
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxgear.models.layers import BatchNorm, Dense
+
+_INFERENCE_BATCH = 64
+
+
+class Outputs(NamedTuple):
+    """Features [n, width] and logits [n, classes]."""
+
+    features: Any
+    logits: Any
+
+    @property
+    def probs(self) -> jax.Array:
+        return jax.nn.softmax(self.logits)
+
+
+def standardised(windows: jax.Array) -> jax.Array:
+    """Remove each channel's offset and gain, whatever its units. A flat window becomes zeros."""
+    centred = windows - windows[..., :1]
+    centred -= centred.mean(-1, keepdims=True)
+    power = jnp.mean(centred**2, -1, keepdims=True)
+    return centred * jax.lax.rsqrt(jnp.where(power > 0, power, 1))
+
+
+class Network(nn.Module):
+    """The part of a method that is kept for inference: raw windows to class logits."""
+
+    encoder: nn.Module
+    num_classes: int
+    normalise_features: bool = False
+
+    @nn.compact
+    def __call__(self, windows: jax.Array, *, train: bool, as_target: bool = False) -> Outputs:
+        features = self.encoder(standardised(windows), train=train)
+        if self.normalise_features:
+            features = BatchNorm(name="norm")(features, train=train)
+        return Outputs(features, Dense(self.num_classes, name="classifier")(features))
+
+
+@functools.partial(jax.jit, static_argnums=0, static_argnames="as_target")
+def infer(network: nn.Module, variables: Any, windows: jax.Array, *, as_target: bool) -> Outputs:
+    """One compiled inference pass, in full float32 on any device."""
+    if not as_target and "source_stats" in variables:
+        variables = {**variables, "batch_stats": variables["source_stats"]}
+    with jax.default_matmul_precision("highest"):
+        outputs: Any = network.apply(variables, windows, train=False, as_target=as_target)
+    return outputs
+
+
+def predict(
+    network: nn.Module, variables: Any, windows: NDArray[np.float32], *, as_target: bool
+) -> Outputs:
+    """Infer on any number of windows, with at most two compiled shapes."""
+    size = 1 if len(windows) == 1 else _INFERENCE_BATCH
+    results = []
+    for start in range(0, len(windows), size):
+        batch = windows[start : start + size]
+        if len(batch) < size:
+            batch = np.pad(batch, ((0, size - len(batch)), (0, 0), (0, 0)))
+        results.append(infer(network, variables, batch, as_target=as_target))
+    return Outputs(*(np.concatenate(part)[: len(windows)] for part in zip(*results, strict=True)))

@@ -1,0 +1,63 @@
+"""SSMCL-DA's encoder: ConvNeXt stages for local patterns, a Transformer for their spacing."""
+
+import flax.linen as nn
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxgear.models.layers import Conv1d, DepthwiseConv1d, LayerNorm, Mlp, SelfAttention
+
+
+def sinusoidal_positions(length: int, width: int) -> NDArray[np.float32]:
+    """Fixed position codes [length, width], so that any window length has them."""
+    angles = np.outer(np.arange(length), 10_000 ** -np.linspace(0, 1, width // 2, endpoint=False))
+    return np.concatenate([np.sin(angles), np.cos(angles)], axis=1).astype(np.float32)
+
+
+def _inverted_bottleneck(x: jax.Array) -> jax.Array:
+    width = x.shape[-1]
+    return Mlp(4 * width, width, nn.gelu, name="mlp")(LayerNorm(name="norm")(x))
+
+
+class ConvNeXtBlock(nn.Module):
+    """A wide depthwise filter and an inverted bottleneck, on a residual path (eq. 1)."""
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return x + _inverted_bottleneck(DepthwiseConv1d(7, name="depthwise")(x))
+
+
+class TransformerBlock(nn.Module):
+    """A pre-norm Transformer encoder layer."""
+
+    heads: int = 4
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        x += SelfAttention(self.heads, name="attention")(LayerNorm(name="attention_norm")(x))
+        return x + _inverted_bottleneck(x)
+
+
+class ConvNeXtTransformer(nn.Module):
+    """Windows [batch, channels, time] to features [batch, width]; 1.5M parameters by default."""
+
+    stem_size: int = 32
+    stem_stride: int = 8
+    stage_widths: tuple[int, ...] = (32, 64)
+    stage_depths: tuple[int, ...] = (1, 2)
+    width: int = 192
+    depth: int = 3
+
+    @nn.compact
+    def __call__(self, windows: jax.Array, *, train: bool) -> jax.Array:
+        stem = Conv1d(self.stage_widths[0], self.stem_size, self.stem_stride, name="stem")
+        x = stem(windows.swapaxes(1, 2))
+        next_widths = (*self.stage_widths[1:], self.width)
+        for stage, (depth, width) in enumerate(zip(self.stage_depths, next_widths, strict=True)):
+            for block in range(depth):
+                x = ConvNeXtBlock(name=f"stage_{stage}_{block}")(x)
+            x = Conv1d(width, 4, 4, name=f"merge_{stage}")(LayerNorm(name=f"norm_{stage}")(x))
+        x += sinusoidal_positions(*x.shape[1:])[None]
+        for block in range(self.depth):
+            x = TransformerBlock(name=f"transformer_{block}")(x)
+        return LayerNorm(name="norm")(x.mean(axis=1))

@@ -1,0 +1,74 @@
+"""Convolution and pooling of [batch, height, width, channels], in forms that XLA runs fast."""
+
+import functools
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from jaxgear.models.layers import matmul, on_cpu
+
+# The CPU's convolution is a hundred times too slow when an image is mostly padding.
+_LARGEST_PATCHED_IMAGE = 16
+
+
+def _native(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
+    padding = [(len(kernel) // 2,) * 2] * 2
+    return jax.lax.conv_general_dilated(
+        x, kernel, (stride, stride), padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
+    )
+
+
+def _patches(x: jax.Array, size: int, stride: int) -> jax.Array:
+    _, height, width, _ = x.shape
+    padded = jnp.pad(x, ((0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)))
+    shifts = [
+        jax.lax.slice(
+            padded,
+            (0, row, column, 0),
+            (len(x), row + height, column + width, x.shape[-1]),
+            (1, stride, stride, 1),
+        )
+        for row in range(size)
+        for column in range(size)
+    ]
+    return jnp.concatenate(shifts, axis=-1)
+
+
+def _as_product(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
+    patches = _patches(x, len(kernel), stride)
+    depth = patches.shape[-1]
+    y = matmul(patches.reshape(-1, depth), kernel.reshape(depth, -1))
+    return y.reshape(*patches.shape[:-1], -1)
+
+
+def convolve(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
+    """Convolve with [size, size, in, out], padded by size // 2 on every side."""
+    return (_as_product if on_cpu() else _native)(x, kernel, stride)
+
+
+class Conv2d(nn.Module):
+    """A square convolution without bias, initialised as in ResNet."""
+
+    features: int
+    size: int
+    stride: int = 1
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        shape = (self.size, self.size, x.shape[-1], self.features)
+        he = nn.initializers.variance_scaling(2.0, "fan_out", "normal")
+        return convolve(x, self.param("kernel", he, shape), self.stride)
+
+
+def max_pool(x: jax.Array) -> jax.Array:
+    """3 x 3 maximum with stride 2, as shifted maxima: their gradient needs no scatter."""
+    for axis in (1, 2):
+        size = x.shape[axis]
+        padding = [(1, 1 + size % 2) if index == axis else (0, 0) for index in range(4)]
+        padded = jnp.pad(x, padding, constant_values=-jnp.inf)
+        pairs = padded.reshape(*x.shape[:axis], -1, 2, *x.shape[axis + 1 :])
+        even, odd = jnp.unstack(pairs, axis=axis + 1)
+        part = functools.partial(jax.lax.slice_in_dim, axis=axis)
+        x = jnp.maximum(jnp.maximum(part(even, 0, -1), part(odd, 0, -1)), part(even, 1, None))
+    return x

@@ -1,0 +1,39 @@
+"""Orbax checkpoints of one stage: the newest whole one is kept, with the metrics so far."""
+
+from pathlib import Path
+from typing import Any
+
+import jax
+from orbax.checkpoint import v1 as ocp
+
+from jaxgear.training.step import State
+
+History = list[dict[str, float]]
+
+
+def _open(folder: Path) -> Any:
+    return ocp.training.Checkpointer(
+        folder.resolve(),
+        preservation_policy=ocp.training.preservation_policies.LatestN(1),
+        cleanup_tmp_directories=True,
+    )
+
+
+def save(folder: Path, state: State, history: History) -> None:
+    """Store the state reached after ``len(history)`` epochs."""
+    with _open(folder) as checkpointer:
+        checkpointer.save(
+            len(history), state._asdict(), custom_metadata={"history": history}, force=True
+        )
+
+
+def restore(folder: Path, like: State) -> tuple[State, History]:
+    """Load the newest checkpoint onto the devices of ``like``; with none, return ``like``."""
+    with _open(folder) as checkpointer:
+        if checkpointer.latest is None:
+            return like, []
+        abstract = jax.tree.map(
+            lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=x.sharding), like._asdict()
+        )
+        history = checkpointer.metadata().custom_metadata["history"]
+        return State(**checkpointer.load(abstract_state=abstract)), history

@@ -1,0 +1,104 @@
+"""The compiled part of training: initialisation, and many steps in one dispatch."""
+
+import functools
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxgear.training.batches import Batch
+
+Metrics = dict[str, jax.Array]
+
+
+class State(NamedTuple):
+    """Everything that changes during training."""
+
+    params: Any
+    batch_stats: Any
+    optimiser: Any
+    step: jax.Array
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        return {"params": self.params, "batch_stats": self.batch_stats}
+
+
+class Schedule(NamedTuple):
+    """Settings that enter the step as values, so that changing them compiles nothing."""
+
+    seed: Any
+    learning_rate: Any
+    total_steps: Any
+
+
+def device_mesh() -> Mesh:
+    """All devices, along the one axis over which a batch is split."""
+    return Mesh(np.array(jax.devices()), ("batch",))
+
+
+def replicate(tree: Any, mesh: Mesh) -> Any:
+    """Give every device a copy."""
+    return jax.device_put(tree, NamedSharding(mesh, PartitionSpec()))
+
+
+def initial_state(objective: nn.Module, data: Batch, seed: int) -> State:
+    """Draw the parameters of everything that ``objective`` uses."""
+    return _initial_state(objective, jax.tree.map(lambda x: np.asarray(x[:2]), data), seed)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _initial_state(objective: nn.Module, batch: Batch, seed: int) -> State:
+    # XLA's own generator is one operation per tensor; threefry takes many seconds to compile.
+    variables = objective.init(
+        jax.random.key(seed, impl="unsafe_rbg"), batch, jax.random.key(0), 0.0
+    )
+    params = variables["params"]
+    optimiser = optax.scale_by_adam().init(params)
+    return State(params, variables.get("batch_stats", {}), optimiser, jnp.zeros((), jnp.int32))
+
+
+def gradients(
+    objective: nn.Module, variables: dict[str, Any], batch: Batch, key: jax.Array, progress: Any
+) -> tuple[Any, tuple[Metrics, Any]]:
+    """The gradient of the objective's ``loss``, with its metrics and new batch statistics."""
+
+    def loss(params: Any) -> tuple[jax.Array, tuple[Metrics, Any]]:
+        metrics: Any
+        metrics, changed = objective.apply(
+            {**variables, "params": params}, batch, key, progress, mutable="batch_stats"
+        )
+        return metrics["loss"], (metrics, changed.get("batch_stats", {}))
+
+    return jax.grad(loss, has_aux=True)(variables["params"])
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+def run_steps(
+    objective: nn.Module, mesh: Mesh, state: State, data: Batch, rows: Batch, schedule: Schedule
+) -> tuple[State, Metrics]:
+    """Take one Adam step per line of ``rows``, and return each step's metrics.
+
+    One dispatch for many steps saves launches on a GPU, and on a CPU the cost of mapping fresh
+    scratch memory for every step.
+    """
+    split = NamedSharding(mesh, PartitionSpec("batch"))
+
+    def pick(field: jax.Array, rows: jax.Array) -> jax.Array:
+        return jax.lax.with_sharding_constraint(field.at[rows].get(mode="promise_in_bounds"), split)
+
+    def step(state: State, rows: Batch) -> tuple[State, Metrics]:
+        key = jax.random.fold_in(jax.random.key(schedule.seed), state.step)
+        progress = state.step / schedule.total_steps
+        batch = jax.tree.map(pick, data, rows)
+        grads, (metrics, stats) = gradients(objective, state.variables, batch, key, progress)
+        directions, optimiser = optax.scale_by_adam().update(grads, state.optimiser)
+        params = jax.tree.map(lambda p, d: p - schedule.learning_rate * d, state.params, directions)
+        return State(params, stats, optimiser, state.step + 1), metrics
+
+    state, metrics = jax.lax.scan(step, state, rows)
+    return jax.lax.with_sharding_constraint((state, metrics), NamedSharding(mesh, PartitionSpec()))
