@@ -1,6 +1,5 @@
 """The 12 kHz drive-end recordings of the Case Western Reserve University Bearing Data Center."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,21 +24,15 @@ def relative_path(key: Key) -> str:
     return next(r["path"] for r in published_files("cwru") if (r["class"], r["load_hp"]) == wanted)
 
 
-def own_variables(path: Path) -> list[str]:
-    """Name the variables of a file that is numbered after itself."""
-    return [f"X{int(path.stem):03}_{sensor}_time" for sensor in _SENSORS]
+def check_whole(path: Path) -> None:
+    """Read a file to its end, and require the variables that bear its own number."""
+    from jaxgear.data.readers import open_recording
 
-
-def _variables(path: Path) -> list[str]:
-    """Some files hold a second file's variables too, and some number theirs after another."""
-    from jaxgear.data.readers import list_columns
-
-    drive_end = [name for name in list_columns(path) if re.fullmatch(r"X\d+_DE_time", name)]
-    if own_variables(path)[0] in drive_end:
-        return own_variables(path)
-    if len(drive_end) != 1:
-        raise InputError(f"{path} has no variable {own_variables(path)[0]}. Download it again.")
-    return [drive_end[0].replace("DE", sensor) for sensor in _SENSORS]
+    recording = open_recording(path, channels=_SENSORS, sample_rate=_SAMPLE_RATE)
+    # 99.mat starts with the variables of 98.mat, so a part of it can pass for a whole file.
+    if not all(name.startswith(f"X{int(path.stem):03}_") for name in recording.channel_names):
+        raise InputError(f"{path} lacks its own variables. Download it again.")
+    recording.load()
 
 
 def _read(root: Path, key: Key) -> Recording:
@@ -50,7 +43,7 @@ def _read(root: Path, key: Key) -> Recording:
         from jaxgear.data.readers import open_recording
         from jaxgear.signal.resampling import resample
 
-        signal = open_recording(path, channels=_variables(path), sample_rate=rate).load().signal
+        signal = open_recording(path, channels=_SENSORS, sample_rate=rate).load().signal
         yield Block(resample(signal, rate, _SAMPLE_RATE))
 
     rpm = _RPM_BY_HORSEPOWER[key.condition]

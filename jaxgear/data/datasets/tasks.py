@@ -22,6 +22,7 @@ class Roles(NamedTuple):
 def task_keys(dataset: Dataset, task: str, variant: Variant) -> dict[str, Roles]:
     """Say which recordings a task needs, by class."""
     source, target = dataset.conditions_of(task)
+    _refuse_unused_options(dataset, variant)
     return {
         label: Roles(
             Key(source, label, variant, variant.source_installation),
@@ -42,7 +43,8 @@ def build_task(
 ) -> Task:
     """Cut the recordings that ``open_whole`` gives into source, target and test parts."""
     wanted = task_keys(dataset, task, variant)
-    _refuse_unused_options(dataset, variant, simulated)
+    if variant.simulated_seconds is not None and not simulated:
+        raise InputError("simulated_seconds does not apply to measured recordings. Leave it out.")
     whole, absent = _open_all(dataset, wanted, open_whole)
     classes = tuple(label for label in wanted if label not in absent)
     notices = [f"Class {label} is left out: {reason}." for label, reason in absent.items()]
@@ -81,12 +83,10 @@ def build_task(
     )
 
 
-def _refuse_unused_options(dataset: Dataset, variant: Variant, simulated: bool) -> None:
-    used = {"noise_snr_db", "noise_seed", *dataset.options}
+def _refuse_unused_options(dataset: Dataset, variant: Variant) -> None:
+    used = {"noise_snr_db", "noise_seed", "simulated_seconds", *dataset.options}
     if dataset.acquisitions == 1:
         used.add("train_fraction")
-    if simulated:
-        used.add("simulated_seconds")
     for field in dataclasses.fields(variant):
         if field.name not in used and getattr(variant, field.name) != field.default:
             raise InputError(
