@@ -12,6 +12,13 @@ os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 os.environ.setdefault("JAX_NUMPY_RANK_PROMOTION", "raise")
 
 
+def pytest_configure():
+    import jax
+
+    # Several devices in this process, so that sharding is always exercised; one in subprocesses.
+    jax.config.update("jax_num_cpu_devices", 4)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder that holds the public data sets."""

@@ -34,7 +34,7 @@ gradient_reversal.defvjp(_remember_scale, _reverse)
 
 
 def domain_confusion(target_logits: ArrayLike, *, axis_name: AxisName = None) -> jax.Array:
-    """Cross-entropy of calling the target the source: the inverted-label loss (SSMCL-DA, eq. 16)."""
+    """Cross-entropy of calling the target the source: inverted labels (SSMCL-DA, eq. 16)."""
     return device_mean(jax.nn.softplus(-widen(target_logits)).mean(), axis_name)
 
 

@@ -24,7 +24,7 @@ class ConvBlock(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array, *, train: bool) -> jax.Array:
-        x = Conv1d(self.features, self.size, self.stride, use_bias=False, name="conv")(x)
+        x = Conv1d(self.features, self.size, self.stride, name="conv")(x)
         x = BatchNorm(name="norm")(x, train=train)
         if self.pool:
             pairs = x[:, : x.shape[1] // 2 * 2].reshape(x.shape[0], -1, 2, self.features)

@@ -5,7 +5,16 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxgear.models.layers import Conv1d, DepthwiseConv1d, LayerNorm, Mlp, SelfAttention
+from jaxgear.models.layers import (
+    BatchNorm,
+    Conv1d,
+    Dense,
+    DepthwiseConv1d,
+    LayerNorm,
+    Mlp,
+    SelfAttention,
+    small_kernel,
+)
 
 
 def sinusoidal_positions(length: int, width: int) -> NDArray[np.float32]:
@@ -14,9 +23,14 @@ def sinusoidal_positions(length: int, width: int) -> NDArray[np.float32]:
     return np.concatenate([np.sin(angles), np.cos(angles)], axis=1).astype(np.float32)
 
 
+def _mean_pool(x: jax.Array) -> jax.Array:
+    batch, time, width = x.shape
+    return x[:, : time // 4 * 4].reshape(batch, -1, 4, width).mean(axis=2)
+
+
 def _inverted_bottleneck(x: jax.Array) -> jax.Array:
     width = x.shape[-1]
-    return Mlp(4 * width, width, nn.gelu, name="mlp")(LayerNorm(name="norm")(x))
+    return Mlp(4 * width, width, nn.gelu, small_kernel, name="mlp")(LayerNorm(name="norm")(x))
 
 
 class ConvNeXtBlock(nn.Module):
@@ -41,7 +55,7 @@ class TransformerBlock(nn.Module):
 class ConvNeXtTransformer(nn.Module):
     """Windows [batch, channels, time] to features [batch, width]; 1.5M parameters by default."""
 
-    stem_size: int = 32
+    stem_size: int = 64
     stem_stride: int = 8
     stage_widths: tuple[int, ...] = (32, 64)
     stage_depths: tuple[int, ...] = (1, 2)
@@ -50,14 +64,18 @@ class ConvNeXtTransformer(nn.Module):
 
     @nn.compact
     def __call__(self, windows: jax.Array, *, train: bool) -> jax.Array:
-        stem = Conv1d(self.stage_widths[0], self.stem_size, self.stem_stride, name="stem")
-        x = stem(windows.swapaxes(1, 2))
+        # Rectifying and then averaging measures band energy whatever the phase. With learnt
+        # downsampling and layer norms in these places, a few hundred windows are memorised.
+        stem = Conv1d(
+            self.stage_widths[0], self.stem_size, self.stem_stride, small_kernel, name="stem"
+        )
+        x = nn.gelu(BatchNorm(name="stem_norm")(stem(windows.swapaxes(1, 2)), train=train))
         next_widths = (*self.stage_widths[1:], self.width)
         for stage, (depth, width) in enumerate(zip(self.stage_depths, next_widths, strict=True)):
             for block in range(depth):
                 x = ConvNeXtBlock(name=f"stage_{stage}_{block}")(x)
-            x = Conv1d(width, 4, 4, name=f"merge_{stage}")(LayerNorm(name=f"norm_{stage}")(x))
+            x = Dense(width, name=f"widen_{stage}")(_mean_pool(x))
         x += sinusoidal_positions(*x.shape[1:])[None]
         for block in range(self.depth):
             x = TransformerBlock(name=f"transformer_{block}")(x)
-        return LayerNorm(name="norm")(x.mean(axis=1))
+        return BatchNorm(name="norm")(x.mean(axis=1), train=train)

@@ -8,9 +8,6 @@ import jax.numpy as jnp
 
 from jaxgear.models.layers import matmul, on_cpu
 
-# The CPU's convolution is a hundred times too slow when an image is mostly padding.
-_LARGEST_PATCHED_IMAGE = 16
-
 
 def _native(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     padding = [(len(kernel) // 2,) * 2] * 2
@@ -44,6 +41,7 @@ def _as_product(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
 
 def convolve(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     """Convolve with [size, size, in, out], padded by size // 2 on every side."""
+    # On a CPU the gradients of XLA's own convolution are slow, up to 70 times on small images.
     return (_as_product if on_cpu() else _native)(x, kernel, stride)
 
 

@@ -11,6 +11,8 @@ from jaxgear.signal._stft import frames
 
 Initializer = Callable[..., jax.Array]
 default_kernel = nn.initializers.variance_scaling(1.0, "fan_in", "uniform")
+small_kernel = nn.initializers.variance_scaling(0.02, "fan_in", "uniform")
+"""Starts a residual branch near zero. Before a normalisation, it makes a layer learn faster."""
 
 
 def on_cpu() -> bool:
@@ -22,26 +24,43 @@ def per_feature(values: jax.Array, x: jax.Array) -> jax.Array:
     return jnp.broadcast_to(values, x.shape)
 
 
-@jax.custom_vjp
-def matmul(x: jax.Array, kernel: jax.Array) -> jax.Array:
-    """[rows, in] times [in, out]."""
-    return x @ kernel
+def _operand(x: jax.Array) -> jax.Array:
+    """Round as ``jax.default_matmul_precision("bfloat16")`` asks, which only a TPU does itself."""
+    return x.astype(jnp.bfloat16) if jax.config.jax_default_matmul_precision == "bfloat16" else x
+
+
+def _product(a: jax.Array, b: jax.Array) -> jax.Array:
+    return jnp.matmul(a, b, preferred_element_type=jnp.promote_types(a.dtype, jnp.float32))
+
+
+def _matmul_forward(
+    x: jax.Array, kernel: jax.Array
+) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
+    operands = _operand(x), _operand(kernel)
+    return _product(*operands), operands
 
 
 def _matmul_backward(
-    inputs: tuple[jax.Array, jax.Array], gradient: jax.Array
+    operands: tuple[jax.Array, jax.Array], gradient: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    x, kernel = inputs
-    if not on_cpu():
-        return gradient @ kernel.T, x.T @ gradient
+    x, kernel = operands
+    gradient = gradient.astype(x.dtype)
     # The CPU's fast kernels take no transposed left operand, so the narrower one is copied.
-    barrier = jax.lax.optimization_barrier
+    copied = jax.lax.optimization_barrier if on_cpu() else lambda array: array
     if x.shape[1] <= 2 * gradient.shape[1] or len(x) <= x.shape[1]:
-        return gradient @ kernel.T, barrier(x.T) @ gradient
-    return gradient @ kernel.T, barrier(barrier(gradient.T) @ x).T
+        kernel_gradient = _product(copied(x.T), gradient)
+    else:
+        kernel_gradient = copied(_product(copied(gradient.T), x)).T
+    return _product(gradient, kernel.T), kernel_gradient
 
 
-matmul.defvjp(lambda x, kernel: (x @ kernel, (x, kernel)), _matmul_backward)
+@jax.custom_vjp
+def matmul(x: jax.Array, kernel: jax.Array) -> jax.Array:
+    """[rows, in] times [in, out], accumulated in at least float32."""
+    return _matmul_forward(x, kernel)[0]
+
+
+matmul.defvjp(_matmul_forward, _matmul_backward)
 
 
 class Dense(nn.Module):
@@ -61,12 +80,15 @@ class Dense(nn.Module):
 
 
 class Conv1d(nn.Module):
-    """A convolution of [batch, time, channels] to time / stride steps, as patches times a matrix."""
+    """Convolves [batch, time, channels] to time / stride steps, as patches times a matrix.
+
+    It has no bias, since a normalisation always follows.
+    """
 
     features: int
     size: int
     stride: int = 1
-    use_bias: bool = True
+    kernel_init: Initializer = default_kernel
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
@@ -74,7 +96,7 @@ class Conv1d(nn.Module):
         margin = self.size - self.stride
         padded = jnp.pad(x, ((0, 0), (margin // 2, margin - margin // 2), (0, 0)))
         patches = frames(padded.reshape(batch, -1), self.size * channels, self.stride * channels)
-        return Dense(self.features, self.use_bias, name="taps")(patches)
+        return Dense(self.features, False, self.kernel_init, name="taps")(patches)
 
 
 def _shifts(x: jax.Array, size: int) -> list[jax.Array]:
@@ -189,7 +211,7 @@ class SelfAttention(nn.Module):
         )
         scores = jnp.einsum("bqhd,bkhd->bhqk", query, key) / np.sqrt(query.shape[-1]).item()
         mixed = jnp.einsum("bhqk,bkhd->bqhd", jax.nn.softmax(scores), value)
-        return Dense(x.shape[-1], name="out")(mixed.reshape(x.shape))
+        return Dense(x.shape[-1], kernel_init=small_kernel, name="out")(mixed.reshape(x.shape))
 
 
 class Mlp(nn.Module):

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,7 +38,7 @@ class Stage:
     learning_rate: float
     steps_per_epoch: int | None = None
     """By default, one pass over the source windows."""
-    matmul_precision: str | None = None
+    matmul_precision: str = "float32"
 
     @property
     def epoch_steps(self) -> int:
@@ -48,10 +48,16 @@ class Stage:
     def steps(self) -> int:
         return self.epochs * self.epoch_steps
 
+    @property
+    def step_windows(self) -> int:
+        """Windows through the encoder per step: two domains or two views, else the source alone."""
+        supervised = self.data.labels is not None and self.data.target is None
+        return self.batch_size * (1 if supervised else 2)
+
 
 @dataclass(frozen=True)
 class Hooks:
-    """Ways to watch and to resume a stage. None of them can change what is learnt."""
+    """Ways to watch, place and resume a stage. None of them can change what is learnt."""
 
     progress: Callable[[str, int, int], None] | None = None
     evaluate: Callable[[Stage, Variables], Mapping[str, float]] | None = None
@@ -59,6 +65,8 @@ class Hooks:
     checkpoints: Path | None = None
     """A folder in which each stage keeps a subfolder of its name."""
     checkpoint_every_s: float = 20.0
+    devices: Sequence[jax.Device] | None = None
+    """By default, all of them."""
 
 
 class Outcome(NamedTuple):
@@ -91,7 +99,7 @@ def train(
 ) -> Outcome:
     """Run a stage on all devices, resuming from its checkpoint if there is one."""
     hooks = hooks or Hooks()
-    mesh = step.device_mesh()
+    mesh = step.device_mesh(hooks.devices)
     state = step.initial_state(stage.objective, stage.data, seed)
     state = step.replicate(_inherit(state, start_from or {}), mesh)
     history: list[dict[str, float]] = []

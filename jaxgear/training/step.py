@@ -1,6 +1,7 @@
 """The compiled part of training: initialisation, and many steps in one dispatch."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -36,9 +37,9 @@ class Schedule(NamedTuple):
     total_steps: Any
 
 
-def device_mesh() -> Mesh:
-    """All devices, along the one axis over which a batch is split."""
-    return Mesh(np.array(jax.devices()), ("batch",))
+def device_mesh(devices: Sequence[jax.Device] | None = None) -> Mesh:
+    """The devices, by default all, along the one axis over which a batch is split."""
+    return Mesh(np.array(devices or jax.devices()), ("batch",))
 
 
 def replicate(tree: Any, mesh: Mesh) -> Any:

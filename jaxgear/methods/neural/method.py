@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import flax.linen as nn
 import jax
@@ -79,6 +79,8 @@ class NeuralMethod:
     learning_rate: float = 1e-3
     alignment_weight: float = 1.0
     adapt: bool = True
+    precision: Literal["float32", "tensorfloat32", "bfloat16"] = "float32"
+    """Of the layers' products in training. Weights, statistics and losses stay in float32."""
     window_length: int = 1024
     sample_rate: float | None = None
     """The rate to resample to; by default the lowest among the recordings."""
@@ -133,7 +135,8 @@ class NeuralMethod:
     def stage(self, name: str, objective: Objective, data: Batch, **changes: Any) -> loop.Stage:
         """A stage on this method's schedule."""
         schedule = (self.epochs, self.batch_size, self.learning_rate, self.steps_per_epoch)
-        return dataclasses.replace(loop.Stage(name, objective, data, *schedule), **changes)
+        stage = loop.Stage(name, objective, data, *schedule, self.precision)
+        return dataclasses.replace(stage, **changes)
 
     def stages(self, windows: Windows) -> list[loop.Stage]:
         """The stages to run, in order. Each starts from the variables of the one before."""

@@ -1,0 +1,1 @@
+"""Timings beside PyTorch twins, and accuracy runs. Not installed with the package."""

@@ -1,0 +1,1 @@
+"""The papers' experiments: ``python -m experiments.ssmcl_da``, ``.sdaa`` and ``.grid``."""

@@ -1,0 +1,36 @@
+import jax
+import numpy as np
+import pytest
+import scipy.signal
+
+from jaxgear import signal
+
+
+@pytest.mark.parametrize(("window", "hop"), [(256, 64), (100, 37), (64, 2), (32, 50), (1000, 1)])
+def test_stft_matches_scipy(window, hop):
+    x = np.random.default_rng(0).standard_normal((2, 3, 1000), np.float32)
+    hann = scipy.signal.get_window("hann", window)
+    starts = range(0, 1000 - window + 1, hop)
+    expected = np.stack([scipy.fft.rfft(x[..., s : s + window] * hann) for s in starts], axis=-1)
+    np.testing.assert_allclose(signal.stft(x, window_length=window, hop=hop), expected, atol=1e-4)
+
+
+def test_stft_refuses_a_signal_shorter_than_its_window():
+    with pytest.raises(ValueError, match="100 samples"):
+        signal.stft(np.zeros(100))
+
+
+@pytest.mark.parametrize("length", [1024, 333])
+def test_views_follow_the_papers_distributions(length):
+    x = np.random.default_rng(0).standard_normal((64, length), np.float32) + 1
+    masked, perturbed = map(np.asarray, signal.dual_views(jax.random.key(0), x))
+    assert np.all((masked == 0) | (masked == x))
+    assert np.mean(masked == 0) == pytest.approx(0.15, abs=0.01)
+    assert not np.array_equal(masked[0] == 0, masked[1] == 0)
+
+    assert perturbed.dtype == np.float32
+    ratio = np.fft.rfft(np.float64(perturbed)) / np.fft.rfft(np.float64(x))
+    for values in ((np.abs(ratio) - 1) / 0.2, np.angle(ratio) / (0.1 * np.pi)):
+        assert np.abs(values).max() < 1.01
+        assert values.std(axis=1).mean() == pytest.approx(3**-0.5, abs=0.02)
+    assert abs(np.corrcoef(np.abs(ratio).ravel(), np.angle(ratio).ravel())[0, 1]) < 0.03

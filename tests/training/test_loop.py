@@ -1,0 +1,102 @@
+import dataclasses
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from jaxgear import methods
+from jaxgear.methods.neural import Windows
+from jaxgear.training import checkpoints, loop, step
+from jaxgear.training.batches import Batch, epoch_rows
+
+
+class Regression(nn.Module):
+    breaks_at: float = 2.0
+
+    @nn.compact
+    def __call__(self, batch, key, progress):
+        weights = self.param("weights", nn.initializers.zeros, (3,))
+        noise = 0.01 * jax.random.normal(key, batch.labels.shape)
+        error = jnp.mean((batch.source @ weights - batch.labels + noise) ** 2)
+        return {"loss": error * jnp.where(progress >= self.breaks_at, jnp.nan, 1)}
+
+
+def regression(**options):
+    x = np.random.default_rng(0).standard_normal((50, 3), np.float32)
+    data = Batch(x, x @ np.array([1, -2, 0.5], np.float32))
+    return loop.Stage("fit", Regression(**options), data, 20, 8, 0.1)
+
+
+def test_it_learns_and_reports_every_epoch():
+    seen = []
+    outcome = loop.train(regression(), 0, loop.Hooks(lambda *call: seen.append(call)))
+    np.testing.assert_allclose(outcome.variables["params"]["weights"], [1, -2, 0.5], atol=0.02)
+    assert [row["epoch"] for row in outcome.history] == list(range(1, 21))
+    assert seen == [("fit", 7 * epoch, 140) for epoch in range(21)]
+
+
+def test_an_epoch_draws_every_labelled_window():
+    rows = epoch_rows(Batch(np.zeros(50), np.zeros(50), np.zeros(5)), 7, 8, seed=0, epoch=1)
+    assert set(rows.source.ravel()) == set(range(50))
+    assert set(rows.target.ravel()) == set(range(5))
+    np.testing.assert_array_equal(rows.labels, rows.source)
+
+
+@pytest.mark.parametrize("resumed_on", [4, 1])
+def test_an_interrupted_stage_resumes_to_the_same_result(tmp_path, resumed_on):
+    def interrupt(stage, done, total):
+        if done > total / 2:
+            raise KeyboardInterrupt
+
+    devices = jax.devices("cpu")
+    hooks = loop.Hooks(interrupt, checkpoints=tmp_path, checkpoint_every_s=1e9, devices=devices)
+    with pytest.raises(KeyboardInterrupt):
+        loop.train(regression(), 3, hooks)
+    starts = []
+    hooks = loop.Hooks(
+        lambda _, done, __: starts.append(done), None, tmp_path, 1e9, devices[:resumed_on]
+    )
+    resumed, whole = (
+        loop.train(regression(), 3, hooks),
+        loop.train(regression(), 3, loop.Hooks(devices=devices)),
+    )
+    assert starts[0] == 7
+    weights = [outcome.variables["params"]["weights"] for outcome in (resumed, whole)]
+    np.testing.assert_allclose(*weights, rtol=0 if resumed_on == 4 else 1e-4)
+    assert len(resumed.history) == 20
+
+
+def test_a_non_finite_loss_stops_and_leaves_the_last_good_checkpoint(tmp_path):
+    stage = regression(breaks_at=0.125)
+    with pytest.raises(loop.DivergedError, match=r"non-finite in epoch 3 .* last good checkpoint"):
+        loop.train(stage, 0, loop.Hooks(checkpoints=tmp_path, checkpoint_every_s=0))
+    like = step.initial_state(stage.objective, stage.data, 0)
+    state, history = checkpoints.restore(tmp_path / "fit", like)
+    assert (len(history), state.step) == (2, 14)
+    assert np.isfinite(state.params["weights"]).all()
+
+
+@pytest.mark.parametrize("stage_index", [0, 1], ids=["pre-training", "fine-tuning"])
+def test_several_devices_give_one_devices_loss_gradients_and_statistics(stage_index):
+    source, target = np.random.default_rng(0).standard_normal((2, 24, 1, 128), np.float32)
+    # Ten windows do not divide among four devices.
+    method = methods.create("ssmcl-da", encoder="cnn", batch_size=10, window_length=128)
+    windows = Windows(source, np.arange(24, dtype=np.int32) % 3, source, target + 1, 3)
+    stage = dataclasses.replace(method.stages(windows)[stage_index], steps_per_epoch=1)
+
+    def one_step(count):
+        mesh = step.device_mesh(jax.devices("cpu")[:count])
+        state = step.initial_state(stage.objective, stage.data, 0)._replace(step=np.int32(5))
+        rows, schedule = epoch_rows(stage.data, 1, 10, 0, 0), step.Schedule(0, 1e-3, 10)
+        arguments = step.replicate((state, stage.data, rows, schedule), mesh)
+        compiled = step.run_steps.lower(stage.objective, mesh, *arguments).compile()
+        assert ("all-reduce" in compiled.as_text()) == (count > 1)
+        new_state, metrics = compiled(*arguments)
+        assert jax.tree.leaves(arguments[0].params)[0].is_deleted()
+        # After one step, Adam's first moment is a tenth of the gradient.
+        return jax.tree.leaves((metrics, new_state.optimiser.mu, new_state.batch_stats))
+
+    for several, one in zip(one_step(4), one_step(1), strict=True):
+        np.testing.assert_allclose(several, one, rtol=1e-3, atol=1e-5)
