@@ -1,0 +1,1 @@
+"""Downloads, verifies and converts the public data sets."""
