@@ -228,7 +228,7 @@ class FileSummary:
     measured_rpm: float | None
     """From the tachometer, where its pulses per revolution are known."""
     notes: tuple[str, ...]
-    """What a diagnosis of this file would still need."""
+    """What a diagnosis of this file would still need, and any gaps in its time column."""
 
 
 def inspect_file(
@@ -267,6 +267,9 @@ def inspect_file(
             for index, role in enumerate(roles)
             if role not in ("time", "index", "other")
         }
+        for index in survey.having("time"):
+            if gaps := sum(_count_gaps(block[0]) for block in contents.read([index])):
+                notes.append(f"time column {survey.names[index]} skips samples in {gaps} place(s)")
         for group in survey.groups_of_equal_length():
             indices = [index for index in group if index in meters]
             for block in contents.read(indices) if indices else ():
@@ -292,6 +295,17 @@ def inspect_file(
     first = columns[main]
     timing = (first.samples, rates[main], first.duration_s)
     return FileSummary(name, columns, *timing, rpm, pulse_rate, measured_rpm, tuple(notes))
+
+
+def _count_gaps(times: NDArray[np.float64]) -> int:
+    """Long steps among even ones. A long step beside one of zero is only rounding."""
+    steps = np.diff(times[np.isfinite(times)])
+    if len(steps) < 3:
+        return 0
+    neighbours = np.minimum(steps[:-2], steps[2:])
+    return int(
+        np.count_nonzero((neighbours > 0) & (steps[1:-1] > 2.5 * np.maximum(steps[:-2], steps[2:])))
+    )
 
 
 class _Meter:

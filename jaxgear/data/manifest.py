@@ -120,7 +120,10 @@ def _table_rows(source: Path) -> Iterator[dict[str, Any]]:
     sheet, header_row = _find_header(read_sheets(source))
     headings = [str(cell) for cell in sheet[header_row]]
     columns = _find_columns(headings)
-    for number, cells in enumerate(sheet[header_row + 1 :], header_row + 2):
+    body = sheet[header_row + 1 :]
+    while body and _is_footer(body[-1], columns):
+        body.pop()
+    for number, cells in enumerate(body or sheet[header_row + 1 :], header_row + 2):
         filled = [index for index, cell in enumerate(cells) if cell != ""]
         if not filled or str(cells[0]).startswith("# ") or cells == sheet[header_row]:
             continue
@@ -145,6 +148,16 @@ def _table_rows(source: Path) -> Iterator[dict[str, Any]]:
             yield row | {"path": _locate(row["path"], source.parent)}
         elif row:
             raise InputError(f"row {number} has no path; fill it in or remove the row")
+
+
+def _is_footer(cells: list[str | float], columns: dict[str, int]) -> bool:
+    """Totals and notes below the table name no file, condition or label."""
+    row = {field: str(cells[index]) for field, index in columns.items() if index < len(cells)}
+    return not (
+        row.get("condition")
+        or row.get("label")
+        or re.search(r"\.[A-Za-z]|[/\\]", row.get("path", ""))
+    )
 
 
 def _field_of(heading: str) -> str | None:

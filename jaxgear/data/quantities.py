@@ -26,6 +26,7 @@ USUAL_RATES = (200.0, 2e6)
 USUAL_RPM = (0.0, 1e5)
 
 MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "-", "?"})
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 
 _QUANTITY = re.compile(r"([-+]?[\d.,]*\d\.?(?:e[-+]?\d+)?)\s*(.*)", re.IGNORECASE)
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]\s*")
@@ -50,12 +51,18 @@ def split_unit(heading: str) -> tuple[str, str]:
     return (match[1], match[2]) if match and match[1] else (heading, "")
 
 
+def plain_digits(text: str) -> str:
+    """Undo a number's typography: wide digits, a true minus sign, spaces between thousands."""
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
+    return re.sub(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))", "", text)
+
+
 def parse_quantity(text: str, units: Units, usual: tuple[float, float], unit: str = "") -> float:
     """Read ``25,6 kHz`` or ``51,200``, raising a ValueError that says what is wrong with it.
 
     Where a mark could be decimal or group thousands, only one reading may lie in ``usual``.
     """
-    match = _QUANTITY.fullmatch(re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", text.strip()))
+    match = _QUANTITY.fullmatch(plain_digits(text).strip())
     if not match:
         raise ValueError("is not a number")
     digits, unit = match[1], squeezed(match[2] or unit)

@@ -1,5 +1,6 @@
 """Tell vibration from the time, index, tachometer and speed columns stored beside it."""
 
+import re
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,10 @@ _INDEX_NAMES = {"index", "idx", "row", "counter"}
 _TACHO_WORDS = {"tach", "tacho", "tachometer", "keyphasor", "encoder", "pulse", "pulses", "trigger"}
 _SPEED_WORDS = {"rpm", "speed", "drehzahl"}
 _SENSOR_WORDS = {"acc", "accel", "acceleration", "accelerometer", "vib", "vibration", "g"}
+_PROCESS_WORDS = {"temp", "temperature", "torque"}
+_MAY_BE_TIME = re.compile(
+    r"time|zeit|tiempo|tempo|elapsed|^(t|ts|x|xvalue|col|column|var|arr)?\d*$"
+)
 _MIN_SAMPLES_FOR_SHAPE = 8
 
 
@@ -27,25 +32,31 @@ def find_role(column: Column, start: NDArray[np.float64]) -> Role:
     values = start[np.isfinite(start)]
     own_name = split_unit(column.name)[0].rpartition(".")[2]
     said = {*words(own_name), *words(column.unit)}
-    is_sensor = bool(said & _SENSOR_WORDS)
-    if said & _TACHO_WORDS and not is_sensor and "rpm" not in said:
-        return "tachometer"
+    if said & _SENSOR_WORDS:
+        said -= _SPEED_WORDS | _TACHO_WORDS | _PROCESS_WORDS
+    # "normal_1800rpm" names a signal after its speed.
+    says_speed = bool(said & _SPEED_WORDS) and not re.search(r"\d{3}", own_name)
+    if says_speed and _is_steady(values):
+        return "speed"
     if _is_pulse_train(values):
         return "tachometer"
-    if said & _SPEED_WORDS and not is_sensor and _stays_on_one_side(values):
+    if says_speed and values.min() >= 0:
         return "speed"
-    if said & _TACHO_WORDS and not is_sensor:
+    if said & _TACHO_WORDS:
         return "tachometer"
     if squeezed(own_name) in _INDEX_NAMES or (_counts(values) and time_unit(column) is None):
         return "index"
     if squeezed(own_name) in _TIME_NAMES:
         return "time"
+    if said & _PROCESS_WORDS:
+        return "other"
     if values.size and not np.ptp(values):
         return "constant"
-    if _is_ramp(values):
-        has_other_unit = bool(squeezed(column.unit)) and time_unit(column) is None
-        return "other" if has_other_unit else "time"
-    return "vibration"
+    if not _is_ramp(values):
+        return "vibration"
+    # An angle or a warming sensor rises steadily too, and must not set the sampling rate.
+    may_be_time = not squeezed(column.unit) and _MAY_BE_TIME.search(squeezed(own_name))
+    return "time" if may_be_time or time_unit(column) else "other"
 
 
 def time_unit(column: Column) -> float | None:
@@ -55,9 +66,9 @@ def time_unit(column: Column) -> float | None:
     return SECONDS.get(squeezed(column.unit) or "".join(words(column.name)[-1:]))
 
 
-def _stays_on_one_side(values: NDArray[np.float64]) -> bool:
-    """A speed does, unlike the vibration in a column called ``high speed shaft``."""
-    return not values.size or bool(values.min() >= 0 or values.std() < 0.5 * abs(values.mean()))
+def _is_steady(values: NDArray[np.float64]) -> bool:
+    """A speed is, unlike the vibration in a column called ``high speed shaft``."""
+    return not values.size or bool(np.ptp(values) <= 0.5 * abs(values.mean()))
 
 
 def _counts(values: NDArray[np.float64]) -> bool:

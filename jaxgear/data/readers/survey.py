@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
-from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -126,22 +124,22 @@ class Survey:
     def check_aligned(self, indices: Sequence[int]) -> None:
         """Columns read together must share a length and a rate."""
         lengths = {self.columns[index].length for index in indices}
-        names = [self.names[index] for index in indices]
         rates = {
-            timing.stated_rate(self._facts, name) or timing.implied_rate(self._facts, name)
-            for name in names
+            timing.stated_rate(*self._facts_about(index))
+            or timing.implied_rate(*self._facts_about(index))
+            for index in indices
         }
         if len(lengths) > 1 or len(rates - {None}) > 1:
+            names = ", ".join(self.names[index] for index in indices)
             raise InputError(
-                f"{', '.join(names)} differ in {'length' if len(lengths) > 1 else 'sampling rate'}; "
+                f"{names} differ in {'length' if len(lengths) > 1 else 'sampling rate'}; "
                 "choose columns that were recorded together with --channels and --tacho"
             )
 
     def sample_rate(self, channel: int, given: float | None) -> float:
         """The rate of a column. A given rate must agree with what the file says for certain."""
-        name = self.names[channel]
         rates, doubt = {}, "the file does not state it"
-        if stated := timing.stated_rate(self._facts, name):
+        if stated := timing.stated_rate(*self._facts_about(channel)):
             rates["the file states"] = stated
         for index in self._times_of(channel):
             try:
@@ -162,7 +160,7 @@ class Survey:
         found = list(rates.values())
         if found and _agree(found[0], found[-1]):
             return found[0]
-        if not found and (implied := timing.implied_rate(self._facts, name)):
+        if not found and (implied := timing.implied_rate(*self._facts_about(channel))):
             return implied
         raise InputError(
             f"the sampling rate is unknown, as {said or doubt}; "
@@ -171,18 +169,16 @@ class Survey:
 
     def rpm(self, channel: int) -> float | None:
         """The speed that the file states, or else the mean of its one speed column."""
-        if stated := timing.stated_rpm(self._facts, self.names[channel]):
+        if stated := timing.stated_rpm(*self._facts_about(channel)):
             return stated
-        scales = {
-            index: quantities.RPM.get(squeezed(self.columns[index].unit))
-            or quantities.RPM.get(
-                words(self.names[index])[-1], float("rpm" in words(self.names[index]))
-            )
-            for index in self.having("speed")
-        }
-        if len(scales) != 1 or not all(scales.values()):
+        speeds = [index for index in self.having("speed") if index != channel]
+        if len(speeds) != 1:
             return None
-        ((index, scale),) = scales.items()
+        (index,) = speeds
+        said = (squeezed(self.columns[index].unit), *words(self.names[index]))
+        scale = next((quantities.RPM[word] for word in said if word in quantities.RPM), None)
+        if scale is None:
+            return None
         total, count = 0.0, 0
         for block in self._contents.read([index]):
             known = block[np.isfinite(block)]
@@ -190,17 +186,26 @@ class Survey:
         return round(abs(total) / count * scale, 6) if total else None
 
     def pulses_per_rev(self, tacho: int) -> float | None:
-        return timing.stated_pulses_per_rev(self._facts, self.names[tacho])
+        return timing.stated_pulses_per_rev(*self._facts_about(tacho))
+
+    def _facts_about(self, index: int) -> tuple[timing.Facts, str]:
+        """The facts that are not another signal's own, and the name to look them up by."""
+        others = tuple(
+            f"{name}."
+            for name, role in zip(self.names, self.roles, strict=True)
+            if role != "time" and not f"{self.names[index]}.".startswith(f"{name}.")
+        )
+        facts = {key: value for key, value in self._facts.items() if not key.startswith(others)}
+        return facts, self.names[index]
 
     def _read_starts(self) -> list[NDArray[np.float64]]:
         starts = [np.empty(0)] * len(self.columns)
         for indices in self.groups_of_equal_length():
             blocks, count = [np.empty((len(indices), 0))], 0
-            with closing(cast(Any, self._contents.read(indices))) as stream:
-                for block in stream:
-                    blocks.append(block[:, : START_SAMPLES - count])
-                    if (count := count + block.shape[1]) >= START_SAMPLES:
-                        break
+            for block in self._contents.read(indices):
+                blocks.append(block[:, : START_SAMPLES - count].copy())
+                if (count := count + block.shape[1]) >= START_SAMPLES:
+                    break
             for index, start in zip(indices, np.concatenate(blocks, axis=1), strict=True):
                 starts[index] = start
         return starts

@@ -69,6 +69,8 @@ class TextContents(Contents):
         if dialect.decimal != "." and dialect.delimiter != ",":
             text = text.replace(",", ".")
         lines = text.split("\n")
+        if "clock" in kinds and text.count(":") != lines[0].count(":") * sum(map(bool, lines)):
+            return None  # A row without a time, such as a total.
         # Reading all columns makes NumPy check the rows' widths; separators can be counted.
         whole_rows = dialect.delimiter is None and set(kinds) == {"number"}
         columns = None if whole_rows else [*indices, kinds.index("number")]
@@ -108,9 +110,7 @@ class TextContents(Contents):
             if is_comment(line) or not (any(cells) or line == '""'):
                 continue
             leading = cells[first_number] if first_number < len(cells) else cells[0]
-            is_text = dialect.kind(leading) == "text" or (
-                kinds[0] == "clock" and dialect.kind(cells[0]) == "text"
-            )
+            is_text = dialect.kind(leading) == "text" or ("clock" in kinds and ":" not in line)
             if is_text:
                 footer.append(f"line {line_number} ({line.strip()[:40]!r})")
             if footer and (not is_text or len(footer) > _MAX_FOOTER_LINES):

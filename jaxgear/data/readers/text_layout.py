@@ -6,13 +6,21 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from jaxgear.data.quantities import MISSING, SECONDS, clock_seconds, split_unit, squeezed
+from jaxgear.data.quantities import (
+    MISSING,
+    SECONDS,
+    SPREADSHEET_ERRORS,
+    clock_seconds,
+    plain_digits,
+    split_unit,
+    squeezed,
+)
 from jaxgear.data.recording import MAX_CHANNELS
 from jaxgear.errors import InputError
 
 Kind = Literal["number", "clock", "text", "missing"]
 
-COMMENT_MARKS = ("#", "%", "//")
+_COMMENT_MARKS = ("#", "%", "//")
 _SAMPLE_LINES = 200
 _UNITS = {*SECONDS, "", "g", "mg", "v", "mv", "volt", "volts", "ms2", "mms", "mms2", "ins", "um"}
 _UNITS |= {"mm", "pa", "rpm", "hz", "nm", "c", "degc", "1min", "counts"}
@@ -43,12 +51,14 @@ class Dialect:
         return [cell.strip() for cell in next(rows)]
 
     def number(self, cell: str) -> float | None:
+        if not cell.isascii() or " " in cell or "'" in cell:
+            cell = plain_digits(cell)
         if self.decimal and _GROUPED[self.decimal].fullmatch(cell):
             cell = cell.replace("," if self.decimal == "." else ".", "")
         if self.decimal != ".":
             cell = cell.replace(",", ".")
         try:
-            return float(cell.replace("\u2212", "-"))
+            return float(cell)
         except ValueError:
             return None
 
@@ -83,7 +93,12 @@ def find_layout(lines: list[str]) -> Layout:
     rows = (n for n, line in enumerate(lines) if _holds_samples(line, dialect, kinds))
     first_row = next(rows, None)
     if "number" not in kinds or first_row is None:
-        raise InputError("it holds no rows of numbers; export the samples, one column per channel")
+        example = f", only ones like {sample[-1].strip()[:60]!r}" if sample else ""
+        raise InputError(
+            f"it holds no rows of numbers{example}; export the samples, one column per channel"
+        )
+    while first_row and _is_damaged_row(lines[first_row - 1], dialect, kinds):
+        first_row -= 1
     if _is_numbered_header(lines[first_row : first_row + 2], dialect):
         first_row += 1
     above = [line.lstrip("#%/ ") for line in lines[:first_row] if line.strip(" \t,;|")]
@@ -92,7 +107,8 @@ def find_layout(lines: list[str]) -> Layout:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip().startswith(COMMENT_MARKS) and not line.lstrip().startswith("#N/A")
+    line = line.lstrip()
+    return line.startswith(_COMMENT_MARKS) and not line.startswith(SPREADSHEET_ERRORS)
 
 
 def without_trailing_blanks(cells: list[str]) -> list[str]:
@@ -166,6 +182,17 @@ def _holds_samples(line: str, dialect: Dialect, kinds: tuple[Kind, ...]) -> bool
     return any(dialect.number(cell) is not None for cell, _ in pairs) and all(
         dialect.kind(cell) in (kind, "missing") for cell, kind in pairs
     )
+
+
+def _is_damaged_row(line: str, dialect: Dialect, kinds: tuple[Kind, ...]) -> bool:
+    """Whether a line just above the samples is one of them, and must not pass for a header."""
+    cells = dialect.cells(line)
+    if len(cells) < len(kinds) or is_comment(line):
+        return False
+    if line.lstrip().startswith(SPREADSHEET_ERRORS) or line == '""':
+        return True
+    fits = [dialect.kind(cell) == kind != "text" for cell, kind in zip(cells, kinds, strict=False)]
+    return fits[0] or (any(fits) and bool(re.fullmatch(r"[^:=]*\d[.,]\d+\W*", cells[0])))
 
 
 def _is_numbered_header(lines: list[str], dialect: Dialect) -> bool:
