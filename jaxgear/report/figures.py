@@ -52,7 +52,7 @@ def learning_curves(histories: Mapping[str, Sequence[Mapping[str, float]]], titl
         if quantity.endswith("accuracy"):
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        label_axes(axes, "Epoch", quantity.replace("_", " ").capitalize())
+        label_axes(axes, "epoch", quantity.replace("_", " "))
     lines = [Line2D([], [], color=colour(index)) for index in range(len(histories))]
     legend(figure, lines, list(histories))
     return figure
@@ -66,20 +66,22 @@ def embedding(
     is_target: ArrayLike | None = None,
     *,
     domains: tuple[str, str] = ("source", "target"),
+    colours: Sequence[str] | None = None,
 ) -> Figure:
     """Draw features [n, d] by t-SNE, coloured by class index; target rows are crosses."""
     rows, indices = np.asarray(features, np.float32), np.asarray(labels)
     crosses = np.zeros(len(rows), bool) if is_target is None else np.asarray(is_target, bool)
     kept = np.random.default_rng(0).permutation(len(rows))[:MAX_EMBEDDED_POINTS]
-    points, indices, crosses = _project(rows[kept]), indices[kept], crosses[kept]
+    (x, y), indices, crosses = _project(rows[kept]).T, indices[kept], crosses[kept]
     figure, (axes,) = panels(1, title, size=(6.4, 4.6))
+    colours = colours or [colour(index) for index in range(len(classes))]
     for chosen, marker, alpha in ((~crosses, "o", 0.45), (crosses, "x", 0.9)):
         if chosen.any():
-            colours = [colour(index) for index in indices[chosen]]
-            axes.scatter(*points[chosen].T, s=18, c=colours, marker=marker, alpha=alpha, lw=1)
+            inks = [colours[index] for index in indices[chosen]]
+            axes.scatter(x[chosen], y[chosen], s=18, c=inks, marker=marker, alpha=alpha, lw=1)
     axes.set(xticks=[], yticks=[])
     label_axes(axes, "t-SNE 1", "t-SNE 2")
-    handles = [Line2D([], [], color=colour(i), marker="s", ls="") for i in range(len(classes))]
+    handles = [Line2D([], [], color=ink, marker="s", ls="") for ink in colours]
     names = list(classes)
     if is_target is not None:
         handles += [Line2D([], [], color="0.3", marker=marker, ls="") for marker in "ox"]

@@ -1,21 +1,32 @@
 """The look that all figures share. Every text set here is literal, never mathtext."""
 
+import itertools
 import math
+import warnings
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
-from matplotlib import colormaps
+from matplotlib import colormaps, rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 _TAB20 = colormaps["tab20"]
-_COLOURS = [_TAB20(index) for index in (*range(0, 20, 2), *range(1, 20, 2))]
+_COLOURS = [to_hex(_TAB20(index)) for index in (*range(0, 20, 2), *range(1, 20, 2))]
+_GREEN, _PALE_GREEN = to_hex(_TAB20(4)), to_hex(_TAB20(5))
 
 
-def colour(index: int) -> tuple[float, float, float, float]:
+def colour(index: int) -> str:
     """Give the colour of the class or series with this index."""
     return _COLOURS[index % len(_COLOURS)]
+
+
+def class_colours(classes: Sequence[str], healthy: str | None) -> list[str]:
+    """Give each class a colour, keeping green for the healthy one."""
+    others = itertools.cycle(ink for ink in _COLOURS if ink not in (_GREEN, _PALE_GREEN))
+    return [_GREEN if name == healthy else next(others) for name in classes]
 
 
 def panels(
@@ -26,7 +37,7 @@ def panels(
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     if title:
-        figure.suptitle(title, parse_math=False, wrap=False)
+        figure.suptitle(title, parse_math=False)
     grid = list(figure.subplots(rows, columns, squeeze=False, **share).flat)
     for unused in grid[count:]:
         unused.remove()
@@ -48,3 +59,10 @@ def legend(figure: Figure, handles: Sequence[Artist], names: Sequence[str]) -> N
     box = figure.legend(handles, ["-"] * len(names), loc="outside right center", frameon=False)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=name, parse_math=False)
+
+
+def save(figure: Figure, destination: Path | IO[bytes], file_format: str) -> None:
+    """Write a figure. SVG keeps its text as text, so that the viewer's fonts show any script."""
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(destination, format=file_format, dpi=120)
