@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jaxgear.signal._augment import dual_views, perturb_spectrum, time_mask
+    from jaxgear.signal._orders import (
+        angular_resample,
+        order_spectrogram,
+        order_spectrum,
+        shaft_angle,
+        synchronous_average,
+    )
     from jaxgear.signal._spectra import amplitude_spectrum, envelope, envelope_spectrum
+    from jaxgear.signal._speed import refine_rpm
     from jaxgear.signal._stft import stft
     from jaxgear.signal.geometry import Bearing, GearPair, Planetary, read_geometry
     from jaxgear.signal.resampling import resample
@@ -16,20 +24,34 @@ __all__ = [
     "GearPair",
     "Planetary",
     "amplitude_spectrum",
+    "angular_resample",
     "dual_views",
     "envelope",
     "envelope_spectrum",
     "measure_rpm",
+    "order_spectrogram",
+    "order_spectrum",
     "perturb_spectrum",
     "read_geometry",
+    "refine_rpm",
     "resample",
+    "shaft_angle",
     "stft",
+    "synchronous_average",
     "time_mask",
 ]
 
 _MODULES = {
     "_augment": ("dual_views", "perturb_spectrum", "time_mask"),
+    "_orders": (
+        "angular_resample",
+        "order_spectrogram",
+        "order_spectrum",
+        "shaft_angle",
+        "synchronous_average",
+    ),
     "_spectra": ("amplitude_spectrum", "envelope", "envelope_spectrum"),
+    "_speed": ("refine_rpm",),
     "_stft": ("stft",),
     "geometry": ("Bearing", "GearPair", "Planetary", "read_geometry"),
     "resampling": ("resample",),

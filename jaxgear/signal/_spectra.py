@@ -8,9 +8,14 @@ import numpy as np
 from jax.typing import ArrayLike
 
 
-def hann(length: int) -> np.ndarray:
-    """The periodic Hann window."""
-    return np.hanning(length + 1)[:-1].astype(np.float32)
+def taper(positions: ArrayLike, length: ArrayLike, share: float = 1.0) -> jax.Array:
+    """A periodic Tukey window of ``length`` samples, read at ``positions``, and zero outside.
+
+    Its two slopes take ``share`` of it; 1 gives the Hann window.
+    """
+    along = jnp.asarray(positions, float) / length
+    rise = jnp.clip(jnp.minimum(along, 1 - along) * (2 / share), 0, 1)
+    return 0.5 - 0.5 * jnp.cos(jnp.pi * rise)
 
 
 @jax.jit
@@ -22,7 +27,8 @@ def amplitude_spectrum(x: ArrayLike, sample_rate: float = 1.0) -> tuple[jax.Arra
     """
     x = jnp.asarray(x, float)
     length = x.shape[-1]
-    tapered = (x - x.mean(-1, keepdims=True)) * jnp.broadcast_to(hann(length), x.shape)
+    hann = jnp.broadcast_to(taper(jnp.arange(length), length), x.shape)
+    tapered = (x - x.mean(-1, keepdims=True)) * hann
     amplitudes = jnp.abs(jnp.fft.rfft(tapered)) * (4 / length)
     return jnp.arange(length // 2 + 1) * (sample_rate / length), amplitudes
 

@@ -1,0 +1,73 @@
+"""Draws the training windows' features from the recordings, in bounded memory."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxgear.data.recording import Recording
+from jaxgear.errors import InputError
+from jaxgear.methods.base import FitRequest
+from jaxgear.methods.speed_aware.clusters import Floats, Integers
+from jaxgear.methods.speed_aware.layout import Layout
+from jaxgear.methods.speed_aware.views import features
+from jaxgear.methods.speed_aware.windows import stream_batches
+
+_WINDOWS_PER_DOMAIN = 2000
+
+
+class Sample(NamedTuple):
+    """One row per training window."""
+
+    features: Floats
+    rpm: Floats
+    """1 where speed is not used."""
+    recordings: Integers
+    conditions: Integers
+    labels: Integers
+    """-1 where unlabelled."""
+    in_target: NDArray[np.bool_]
+
+
+def draw_sample(request: FitRequest, layout: Layout) -> Sample:
+    """Take windows evenly from all of each recording, and equally from long and short ones."""
+    everything = [*request.source, *request.target]
+    target_conditions = {recording.condition for recording in request.target} - {None}
+    conditions: dict[str | None, int] = {}
+    parts = []
+    for index, recording in enumerate(everything):
+        labelled = index < len(request.source)
+        quota = _WINDOWS_PER_DOMAIN // len(request.source if labelled else request.target)
+        rows, rpm = spread_features(recording, layout, max(1, quota))
+        in_target = not labelled or recording.condition in target_conditions
+        condition = (
+            0 if in_target else conditions.setdefault(recording.condition, len(conditions) + 1)
+        )
+        label = request.classes.index(str(recording.label)) if labelled else -1
+        facts = (np.full(len(rows), fact) for fact in (index, condition, label, in_target))
+        parts.append(Sample(rows, rpm, *facts))
+        request.progress("Analysing recordings", index + 1, len(everything))
+    return Sample(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def spread_features(recording: Recording, layout: Layout, quota: int) -> tuple[Floats, Floats]:
+    """The features and speeds of at most ``quota`` evenly spaced windows that are not silent."""
+    kept: list[tuple[np.ndarray, float]] = []
+    stride, seen = 1, 0
+    for batch in stream_batches(recording, layout, training=True):
+        live = np.flatnonzero(batch.live)
+        chosen = [
+            (seen + offset, row) for offset, row in enumerate(live) if (seen + offset) % stride == 0
+        ]
+        seen += len(live)
+        if not chosen:
+            continue
+        rows = np.asarray(features(batch.inputs, layout, float(recording.sample_rate)))
+        for number, row in chosen:
+            if number % stride == 0:
+                kept.append((rows[row].astype(float), 1.0 if batch.rpm is None else batch.rpm[row]))
+            if len(kept) > quota:
+                kept, stride = kept[::2], 2 * stride
+    if not kept:
+        raise InputError(f"{recording.name}: the signal is constant. Check the sensor and channel.")
+    return np.stack([row for row, _ in kept]), np.array([rpm for _, rpm in kept], float)
