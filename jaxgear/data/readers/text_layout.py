@@ -31,7 +31,7 @@ _GROUPED = {
 }
 _FACT = re.compile(
     r"([^\W\d][\w ./()\[\]-]{0,60}?)\s*[:=\t ]\s*(\d(?:[\d.,']| (?=\d{3}\b))*(?:[eE][-+]?\d+)?)"
-    r"(?![\d:/-])[ \t]*((?:k?Hz|k?Sa?/s|k?sps|rpm|[mun\u00b5\u03bc]?s|1/min)\b)?",
+    r"(?![\d:/-])[ \t]*((?:k?Hz|k?Sa?/s|k?sps|rpm|[mun\u00b5\u03bc]?s|1/min)\b(?!\s*[:=]))?",
     re.IGNORECASE,
 )
 
@@ -99,7 +99,7 @@ def find_layout(lines: list[str]) -> Layout:
         )
     while first_row and _is_damaged_row(lines[first_row - 1], dialect, kinds):
         first_row -= 1
-    if _is_numbered_header(lines[first_row : first_row + 2], dialect):
+    if _is_numbered_header(lines[first_row : first_row + _SAMPLE_LINES], dialect):
         first_row += 1
     above = [line.lstrip("#%/ ") for line in lines[:first_row] if line.strip(" \t,;|")]
     names, units = _find_headings(above, dialect, len(kinds))
@@ -178,10 +178,10 @@ def _holds_samples(line: str, dialect: Dialect, kinds: tuple[Kind, ...]) -> bool
     cells = dialect.cells(line)
     if len(cells) < len(kinds) or is_comment(line):
         return False
-    pairs = [pair for pair in zip(cells, kinds, strict=False) if pair[1] in ("number", "clock")]
-    return any(dialect.number(cell) is not None for cell, _ in pairs) and all(
-        dialect.kind(cell) in (kind, "missing") for cell, kind in pairs
-    )
+    pairs = [(dialect.kind(cell), cell, kind) for cell, kind in zip(cells, kinds, strict=False)]
+    return any(
+        kind == "number" and dialect.number(cell) is not None for _, cell, kind in pairs
+    ) and all(found in (kind, "missing") for found, _, kind in pairs if kind != "text")
 
 
 def _is_damaged_row(line: str, dialect: Dialect, kinds: tuple[Kind, ...]) -> bool:
@@ -191,18 +191,19 @@ def _is_damaged_row(line: str, dialect: Dialect, kinds: tuple[Kind, ...]) -> boo
         return False
     if line.lstrip().startswith(SPREADSHEET_ERRORS) or line == '""':
         return True
-    fits = [dialect.kind(cell) == kind != "text" for cell, kind in zip(cells, kinds, strict=False)]
+    pairs = zip(cells, kinds, strict=False)
+    fits = [dialect.kind(cell) == kind and kind in ("number", "clock") for cell, kind in pairs]
     return fits[0] or (any(fits) and bool(re.fullmatch(r"[^:=]*\d[.,]\d+\W*", cells[0])))
 
 
 def _is_numbered_header(lines: list[str], dialect: Dialect) -> bool:
-    """pandas heads unnamed columns 0, 1, 2 and so on."""
+    """pandas heads unnamed columns 0, 1, 2 and so on, and writes no float as a whole number."""
     cells = without_trailing_blanks(dialect.cells(lines[0]))
     numbers = cells[1:] if cells[0] == "" else cells
-    counts_up = len(cells) > 1 and numbers == [str(index) for index in range(len(numbers))]
-    return counts_up and (
-        not cells[0] or all(re.search("[.,]", c) for c in dialect.cells(lines[-1]) if c)
-    )
+    if numbers != [str(index) for index in range(len(numbers))]:
+        return False
+    later = [cell for line in lines[1:] for cell in dialect.cells(line) if cell]
+    return cells[0] == "" or (bool(later) and all(re.search("[.,eE]", cell) for cell in later))
 
 
 def _find_headings(
@@ -235,7 +236,8 @@ def _heading_cells(line: str, dialect: Dialect, width: int) -> list[str] | None:
         if len(cells) >= width and not is_title:
             return cells
     if width == 1:
-        return [line.strip(' ",;\t')]
+        is_title = len(split_unit(line)[0].split()) > 3
+        return None if is_title else [line.strip(' ",;\t')]
     # Headers are often typed by hand, with another separator than the rows have.
     for separator in (r"\s*[,;\t]\s*", r"\s{2,}", r'"\s+"', r"\s+(?![\s(\[])", r"\s+"):
         cells = [cell.strip('"') for cell in re.split(separator, line.strip(" ,;\t"))]

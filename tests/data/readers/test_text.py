@@ -57,6 +57,8 @@ WITH_RATE = {
     "grouped rate": lambda s: "Sampling frequency: 12,800 Hz\n" + rows(s, "{x}"),
     "rate in a cell": lambda s: "fs (Hz),12800\nindex,acc\n" + rows(s, "{n},{x}"),
     "rate in a column": lambda s: "acc,sample_rate\n" + rows(s, "{x},12800"),
+    "several statements": lambda s: "# fs=12800, rpm=900\n" + rows(s, "{x}"),
+    "LabVIEW": lambda s: "Delta_X\t7.8125E-5\t\nX_Value\tacc\tComment\n" + rows(s, "\t{x}"),
     "stated interval": lambda s: "# dt = 7.8125e-05 s\n" + rows(s, "{x}"),
 }
 WITHOUT_RATE = {
@@ -64,6 +66,8 @@ WITHOUT_RATE = {
     "one column with decimal commas": lambda s: comma(rows(s, "{x}")),
     "index": lambda s: rows(s, "{n},{x}"),
     "numbered header": lambda s: ",0\n" + rows(s, "{n},{x}"),
+    "numbered column": lambda s: "0\n" + rows(s, "{x}"),
+    "title for a name": lambda s: "Run at full torque\n" + rows(s, "{x}"),
     "milliseconds unsaid": lambda s: rows(s, "{ms:.4f},{x}"),
     "whole seconds": lambda s: rows(s, "{at:%H:%M:%S},{x}"),
     "a rising angle": lambda s: "angle,acc\n" + rows(s, "{t:.7f},{x}"),
