@@ -6,7 +6,8 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from jaxgear.models.layers import matmul, on_cpu
+from jaxgear.models import winograd
+from jaxgear.models.layers import in_bfloat16, matmul, on_cpu
 
 
 def _native(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
@@ -41,8 +42,12 @@ def _as_product(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
 
 def convolve(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     """Convolve with [size, size, in, out], padded by size // 2 on every side."""
+    if not on_cpu():
+        return _native(x, kernel, stride)
     # On a CPU the gradients of XLA's own convolution are slow, up to 70 times on small images.
-    return (_as_product if on_cpu() else _native)(x, kernel, stride)
+    if len(kernel) == 3 and stride == 1 and not in_bfloat16():
+        return winograd.convolve(x, kernel)
+    return _as_product(x, kernel, stride)
 
 
 class Conv2d(nn.Module):

@@ -24,9 +24,13 @@ def per_feature(values: jax.Array, x: jax.Array) -> jax.Array:
     return jnp.broadcast_to(values, x.shape)
 
 
+def in_bfloat16() -> bool:
+    return jax.config.jax_default_matmul_precision == "bfloat16"
+
+
 def _operand(x: jax.Array) -> jax.Array:
     """Round as ``jax.default_matmul_precision("bfloat16")`` asks, which only a TPU does itself."""
-    return x.astype(jnp.bfloat16) if jax.config.jax_default_matmul_precision == "bfloat16" else x
+    return x.astype(jnp.bfloat16) if in_bfloat16() else x
 
 
 def _product(a: jax.Array, b: jax.Array) -> jax.Array:
@@ -47,16 +51,16 @@ def _matmul_backward(
     gradient = gradient.astype(x.dtype)
     # The CPU's fast kernels take no transposed left operand, so the narrower one is copied.
     copied = jax.lax.optimization_barrier if on_cpu() else lambda array: array
-    if x.shape[1] <= 2 * gradient.shape[1] or len(x) <= x.shape[1]:
-        kernel_gradient = _product(copied(x.T), gradient)
+    if x.shape[-1] <= 2 * gradient.shape[-1] or x.shape[-2] <= x.shape[-1]:
+        kernel_gradient = _product(copied(x.mT), gradient)
     else:
-        kernel_gradient = copied(_product(copied(gradient.T), x)).T
-    return _product(gradient, kernel.T), kernel_gradient
+        kernel_gradient = copied(_product(copied(gradient.mT), x)).mT
+    return _product(gradient, kernel.mT), kernel_gradient
 
 
 @jax.custom_vjp
 def matmul(x: jax.Array, kernel: jax.Array) -> jax.Array:
-    """[rows, in] times [in, out], accumulated in at least float32."""
+    """[..., rows, in] times [..., in, out], accumulated in at least float32."""
     return _matmul_forward(x, kernel)[0]
 
 

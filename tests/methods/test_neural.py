@@ -38,7 +38,7 @@ def gradients(method, progress, batch=BATCH):
         variables["batch_stats"]["dynamic_factor"]["distances"] = np.ones(2, np.float32)
     compiled = jax.jit(step.gradients, static_argnums=0)
     grads, (metrics, _) = compiled(Objective(method, 3), variables, batch, KEY, progress)
-    return grads, metrics
+    return jax.device_get((grads, metrics))
 
 
 def stem(grads):

@@ -88,7 +88,9 @@ def test_filter_bank():
     )
 
 
-@pytest.mark.parametrize(("size", "stride", "side"), [(3, 1, 2), (3, 2, 7), (7, 2, 8), (1, 2, 4)])
+@pytest.mark.parametrize(
+    ("size", "stride", "side"), [(3, 1, 2), (3, 1, 8), (3, 2, 7), (7, 2, 8), (1, 2, 4)]
+)
 def test_conv2d(size, stride, side):
     padding = [(size // 2,) * 2] * 2
     assert_same(
