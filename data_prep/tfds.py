@@ -43,7 +43,7 @@ def _configs(*datasets: str) -> list[TaskConfig]:
     return [task_config(task) for task in dict.fromkeys(tasks)]
 
 
-class _TaskBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration=True):
+class _TaskBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     VERSION = tfds.core.Version("1.0.0")
     dataset: ClassVar[str | None] = None
     """The measured data set. Without one, the task's rig is simulated."""

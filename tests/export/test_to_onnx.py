@@ -129,3 +129,10 @@ def test_long_transforms_keep_weak_lines(length):
 def test_an_unknown_operation_is_named_with_the_way_round_it(function, cause):
     with pytest.raises(JaxgearError, match=f"{cause}.*StableHLO"):
         to_model(function)
+
+
+def test_long_sums_keep_their_digits():
+    x = np.random.default_rng(3).normal(3, 1, (2, 65536)).astype(np.float32)
+    model = to_model(lambda x: x.cumsum(1) + x.sum(1, keepdims=True), (65536,))
+    exact = x.cumsum(1, np.float64)
+    np.testing.assert_allclose(run(model, x), exact + exact[:, -1:], rtol=2e-7)

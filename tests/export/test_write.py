@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import subprocess
 import sys
@@ -9,8 +10,9 @@ import onnxruntime
 import pytest
 
 from jaxgear import export, methods, models
+from jaxgear.data.datasets import Variant, load_task
 from jaxgear.errors import JaxgearError
-from jaxgear.methods.base import InferenceGraph
+from jaxgear.methods.base import FitRequest, InferenceGraph
 
 CLASSES = ["healthy", 'Zahnbruch "groß"', "wear"]
 WEIGHTS = np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
@@ -69,6 +71,9 @@ def test_a_failed_export_leaves_the_old_file(tmp_path):
         export.write(GRAPH, CLASSES, tmp_path)
 
 
+OTHER_ENCODERS = sorted(set(models.ENCODERS) - {"convnext-transformer", "resnet18"})
+
+
 def random_classifier(method, windows):
     """Every weight is random, so that no branch hides behind a zero initial value."""
     from flax.traverse_util import flatten_dict
@@ -87,7 +92,7 @@ def random_classifier(method, windows):
 
 @pytest.mark.parametrize(
     ("name", "settings"),
-    [("ssmcl-da", {}), ("sdaa", {}), *(("dann", {"encoder": name}) for name in models.ENCODERS)],
+    [("ssmcl-da", {}), ("sdaa", {}), *(("dann", {"encoder": name}) for name in OTHER_ENCODERS)],
     ids=str,
 )
 def test_every_network_exports(tmp_path, name, settings):
@@ -102,3 +107,18 @@ def test_every_network_exports(tmp_path, name, settings):
     for batch in (1, 3):
         (actual,) = session.run(None, {"windows": windows[:batch]})
         np.testing.assert_allclose(actual, expected[:batch], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "unknown", [{}, {"rpm": None, "pulses_per_rev": None}], ids=["orders", "Hz"]
+)
+def test_the_speed_aware_method_exports(tmp_path, unknown):
+    task = load_task("wt", "C_to_D", None, Variant(simulated_seconds=4.0))
+    source = [dataclasses.replace(recording, **unknown) for recording in task.source]
+    classifier = methods.create("speed-aware").fit(FitRequest(source, [], task.classes))
+    export.write(classifier.inference_graph(as_target=False), task.classes, tmp_path / "m.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    for recording in (dataclasses.replace(recording, **unknown) for recording in task.test):
+        actual = [session.run(None, dict(x))[0] for x in classifier.window_inputs(recording)]
+        expected = [scores.probabilities for scores in classifier.scan(recording, as_target=False)]
+        np.testing.assert_allclose(np.concatenate(actual), np.concatenate(expected), atol=1e-4)

@@ -131,4 +131,4 @@ def _force_at_sensors(
 def _unbalance(rig: Rig, turns: NDArray[np.float64]) -> NDArray[np.float32]:
     sun = _radians(rig.orders()["sun shaft"] * turns)
     sensors = np.deg2rad(np.array(rig.sensor_angles, np.float32))
-    return _UNBALANCE * np.cos(sun[None] - sensors[:, None])
+    return np.float32(_UNBALANCE) * np.cos(sun[None] - sensors[:, None])

@@ -83,6 +83,20 @@ def _reduce(kind: str) -> Rule:
     return rule
 
 
+def _accumulating(rule: Rule) -> Rule:
+    """onnxruntime adds in sequence, which in single precision loses digits that XLA keeps."""
+
+    def precise(b: Builder, e: JaxprEqn, x: Value) -> Value:
+        wide = np.float64 if dtype_in(e).kind == "f" else dtype_in(e)
+        return b.cast(rule(b, e, b.cast(x, wide)), dtype_out(e))
+
+    return precise
+
+
+def _cumsum(b: Builder, e: JaxprEqn, x: Value) -> Value:
+    return b.op("CumSum", x, int64(e.params["axis"]), reverse=int(e.params["reverse"]))
+
+
 def _position_of(kind: str) -> Rule:
     return lambda b, e, x: b.cast(
         b.op(kind, x, axis=int(e.params["axes"][0]), keepdims=0), dtype_out(e)
@@ -108,16 +122,14 @@ RULES: dict[str, Rule] = {
     "argmax": _position_of("ArgMax"),
     "argmin": _position_of("ArgMin"),
     "conv_general_dilated": _convolve,
-    "cumsum": lambda b, e, x: b.op(
-        "CumSum", x, int64(e.params["axis"]), reverse=int(e.params["reverse"])
-    ),
+    "cumsum": _accumulating(_cumsum),
     "dot_general": _dot,
     "reduce_and": _reduce("ReduceMin"),
     "reduce_max": _reduce("ReduceMax"),
     "reduce_min": _reduce("ReduceMin"),
     "reduce_or": _reduce("ReduceMax"),
     "reduce_prod": _reduce("ReduceProd"),
-    "reduce_sum": _reduce("ReduceSum"),
+    "reduce_sum": _accumulating(_reduce("ReduceSum")),
     "reduce_window_max": _pool("MaxPool", -np.inf),
     "reduce_window_sum": _pool("AveragePool", 0.0),
     "sort": _sort,
