@@ -72,13 +72,17 @@ def run_experiment(paper: str) -> None:
         experiment = parse(Experiment)
         from jaxgear import compilation
         from jaxgear.study.run import Run
+        from jaxgear.training import cluster
 
+        cluster.join()
         compilation.enable_cache()
         run = Run(paper, experiment)
         print(f"{run.title}: {len(run.task.classes)} classes", flush=True)
         with _progress() as update:
             results = run.execute(update)
 
+    if not cluster.is_leader():
+        return
     origin = "simulated" if results["simulated"] else "real"
     seeds = len(results["seeds"])
     print(f"Target accuracy on {results['test_windows']} {origin} windows, {seeds} seed(s):")

@@ -25,7 +25,7 @@ def per_feature(values: jax.Array, x: jax.Array) -> jax.Array:
 
 
 def in_bfloat16() -> bool:
-    return jax.config.jax_default_matmul_precision == "bfloat16"
+    return jax.default_matmul_precision.value == "bfloat16"
 
 
 def _operand(x: jax.Array) -> jax.Array:

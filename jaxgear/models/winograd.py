@@ -37,12 +37,12 @@ def _transforms(side: int) -> tuple[NDArray[np.float64], ...]:
     return into[..., 1 : side + 1], _evaluation(_POINTS[tile], 3), back[:side]
 
 
-def _times(matrix: NDArray[np.float64], x: jax.Array) -> jax.Array:
+def _times(matrix: NDArray[np.floating], x: jax.Array) -> jax.Array:
     constant = jnp.broadcast_to(matrix.astype(x.dtype), (*x.shape[:-2], *matrix.shape))
     return jax.lax.optimization_barrier(constant @ jax.lax.optimization_barrier(x))
 
 
-def _mix(matrix: NDArray[np.float64], x: jax.Array) -> jax.Array:
+def _mix(matrix: NDArray[np.floating], x: jax.Array) -> jax.Array:
     """A constant matrix times [..., rows, columns], whose gradient uses a constant too."""
     mixed = jax.custom_vjp(functools.partial(_times, matrix))
     mixed.defvjp(lambda x: (_times(matrix, x), None), lambda _, g: (_times(matrix.T, g),))

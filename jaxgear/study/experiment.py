@@ -48,6 +48,8 @@ class Experiment:
     out: Path | None = None
     """The folder for results. By default, one under runs/ named after the settings."""
     first_seed: int = 0
+    seeds_at_once: int | None = None
+    """How many seeds train in one program. By default 1 on a CPU and 10 on an accelerator."""
     unlabelled: int | None = None
     """Unlabelled training windows per class and condition. By default, the paper's."""
     test_windows: int = 300
@@ -116,8 +118,8 @@ def _method(paper: str, name: str, experiment: Experiment, dataset: str) -> Any:
 def resolve(paper: str, experiment: Experiment) -> Plan:
     """Fill in what ``experiment`` leaves to the paper, and refuse what makes no sense."""
     defaults = PAPERS[paper]
-    if experiment.seeds < 1 or experiment.first_seed < 0:
-        raise InputError("--seeds must be 1 or more, and --first-seed 0 or more.")
+    if min(experiment.seeds, experiment.seeds_at_once or 1, experiment.first_seed + 1) < 1:
+        raise InputError("Counts of seeds must be 1 or more, and --first-seed 0 or more.")
     dataset = experiment.dataset or datasets.dataset_of(experiment.task or defaults.task)
     task = experiment.task or datasets.find(dataset).default_task
     name = experiment.method or paper

@@ -18,6 +18,10 @@ RESULTS = "results.json"
 _LOCK = ".lock"
 
 
+class BusyError(InputError):
+    """Another process is running the experiment."""
+
+
 def default_name(settings: dict[str, Any]) -> str:
     """A folder name that is readable, and differs whenever the settings do."""
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
@@ -63,7 +67,7 @@ def claimed(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
     try:
         lock.acquire()
     except filelock.Timeout as error:
-        raise InputError(f"Another process is running in {folder}. Wait for it.") from error
+        raise BusyError(f"Another process is running in {folder}. Wait for it.") from error
     try:
         if not (folder / SETTINGS).exists():
             write_json(folder / SETTINGS, settings)

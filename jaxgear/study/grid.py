@@ -76,16 +76,21 @@ class Grid:
         return cells
 
     def execute(self, cells: list[Cell], on_done: Callable[[Cell, dict[str, Any]], None]) -> None:
-        """Run the unfinished cells, one at a time on each local device."""
+        """Run the unfinished cells, one at a time on each local device.
+
+        Cells that another process holds are left to it, so several hosts can share a grid.
+        """
         free: queue.SimpleQueue[jax.Device] = queue.SimpleQueue()
         for device in jax.local_devices():
             free.put(device)
 
-        def work(cell: Cell) -> dict[str, Any]:
+        def work(cell: Cell) -> dict[str, Any] | None:
             device = free.get()
             try:
                 with jax.default_device(device):
                     results = cell.run().execute(devices=[device])
+            except folder.BusyError:
+                return None
             finally:
                 free.put(device)
             if not self.keep_checkpoints:
@@ -97,8 +102,9 @@ class Grid:
             # One device needs no thread, and without one an interrupt takes effect at once.
             mapped = pool.map if jax.local_device_count() > 1 else map
             for cell, results in zip(pending, mapped(work, pending), strict=True):
-                on_done(cell, results)
-                self.write_tables(cells)
+                if results:
+                    on_done(cell, results)
+                    self.write_tables(cells)
 
     def write_tables(self, cells: list[Cell]) -> list[tables.Score]:
         """Summarise the cells that have finished."""

@@ -1,5 +1,6 @@
 """Runs an experiment to its results, or resumes it."""
 
+import contextlib
 import functools
 import statistics
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ from jaxgear.methods.base import Progress, no_progress
 from jaxgear.methods.neural import NeuralMethod, Windows
 from jaxgear.study import artefacts, folder, trial
 from jaxgear.study.experiment import UPPER_BOUND, Experiment, resolve
-from jaxgear.training import loop
+from jaxgear.training import cluster, loop
 
 # SimSiam's healthy runs stay near 1, and a collapsed one falls to 0.
 _COLLAPSED_SPREAD = 0.1
@@ -61,56 +62,72 @@ class Run:
         windows = self._windows(self._split(self.plan.seeds[0]))
         return {s.name: s for adapt in self._arms for s in self._method(adapt).stages(windows)}
 
-    def _tracker(self, progress: Progress) -> Callable[[int, str, int, int], None]:
+    def _tracker(self, progress: Progress) -> Callable[[range, str, int, int], None]:
         """Turn the steps of every stage and seed into one count of windows."""
-        stages = self.stages()
-        total = len(self.plan.seeds) * sum(s.steps * s.step_windows for s in stages.values())
-        done: dict[tuple[int, str], int] = {}
+        sizes = {name: (stage.steps, stage.step_windows) for name, stage in self.stages().items()}
+        total = len(self.plan.seeds) * sum(steps * windows for steps, windows in sizes.values())
+        done: dict[tuple[range, str], int] = {}
 
-        def track(seed: int, stage: str, steps: int, _: int) -> None:
-            done[seed, stage] = steps * stages[stage].step_windows
-            progress(f"seed {seed}, {stage}", sum(done.values()), total)
+        def track(seeds: range, stage: str, steps: int, _: int) -> None:
+            done[seeds, stage] = len(seeds) * steps * sizes[stage][1]
+            progress(f"{_name(seeds)}, {stage}", sum(done.values()), total)
 
         return track
 
-    def _trial(self, seed: int, adapt: bool, hooks: loop.Hooks) -> trial.Trial:
+    def _trials(self, seeds: range, hooks: loop.Hooks) -> list[Sequence[trial.Trial]]:
+        """For each seed, the trial of each arm."""
         if not self.is_neural:
-            return trial.on_recordings(self.plan.method, self.task, seed, adapt=adapt)
-        split = self._split(seed)
-        return trial.on_windows(self._method(adapt), self._windows(split), split, seed, hooks)
+            fitted = functools.partial(trial.on_recordings, self.plan.method, self.task)
+            return [[fitted(seed, adapt=adapt) for adapt in self._arms] for seed in seeds]
+        split = self._split(seeds[0])
+        windows = {seed: self._windows(self._split(seed)) for seed in seeds}
+        arms = [
+            trial.on_windows(self._method(adapt), windows, split, hooks) for adapt in self._arms
+        ]
+        return list(zip(*arms, strict=True))
+
+    def _seed_groups(self) -> list[range]:
+        # A CPU is kept busy by one seed, and gains nothing from more.
+        size = self.experiment.seeds_at_once or (1 if jax.default_backend() == "cpu" else 10)
+        seeds = self.plan.seeds
+        return [seeds[start : start + size] for start in range(0, len(seeds), size)]
 
     def execute(
         self, progress: Progress = no_progress, devices: Sequence[jax.Device] | None = None
     ) -> dict[str, Any]:
         """Train what is still untrained, and return the contents of ``results.json``."""
         first_split = self._split(self.plan.seeds[0])
-        with folder.claimed(
-            self.folder, {**self.settings, "data_sha256": first_split.fingerprint()}
-        ):
-            if (self.folder / folder.RESULTS).exists():
+        identity = {**self.settings, "data_sha256": first_split.fingerprint()}
+        leads = cluster.is_leader()
+        with folder.claimed(self.folder, identity) if leads else contextlib.nullcontext():
+            if cluster.leaders((self.folder / folder.RESULTS).exists()):
                 return folder.read_json(self.folder / folder.RESULTS)
             track = self._tracker(progress)
-            trials: list[list[trial.Trial]] = []
-            for seed in self.plan.seeds:
+            trials = []
+            for seeds in self._seed_groups():
+                checkpoints = self.folder / artefacts.CHECKPOINTS / _name(seeds)
                 hooks = loop.Hooks(
-                    functools.partial(track, seed),
-                    checkpoints=self.folder / artefacts.CHECKPOINTS / f"seed-{seed}",
-                    devices=devices,
+                    functools.partial(track, seeds), None, checkpoints, devices=devices
                 )
-                trials.append([self._trial(seed, adapt, hooks) for adapt in self._arms])
+                trials += self._trials(seeds, hooks)
             results = self._results(trials)
-            artefacts.write_tables(self.folder, results, trials)
-            if self.experiment.figures != "none":
-                artefacts.write_figures(self.folder, self.title, results, trials[0])
-            if self.experiment.figures == "all":
-                artefacts.write_feature_figures(
-                    self.folder, self.title, self.task.classes, trials[0][0], first_split
-                )
-            # Written last: its presence marks the run as finished.
-            folder.write_json(self.folder / folder.RESULTS, results)
+            if leads:
+                self._write(results, trials, first_split)
             return results
 
-    def _results(self, trials: list[list[trial.Trial]]) -> dict[str, Any]:
+    def _write(
+        self, results: dict[str, Any], trials: list[Sequence[trial.Trial]], split: WindowSplit
+    ) -> None:
+        artefacts.write_tables(self.folder, results, trials)
+        if self.experiment.figures != "none":
+            artefacts.write_figures(self.folder, self.title, results, trials[0])
+        if self.experiment.figures == "all":
+            classes = self.task.classes
+            artefacts.write_feature_figures(self.folder, self.title, classes, trials[0][0], split)
+        # Written last: its presence marks the run as finished.
+        folder.write_json(self.folder / folder.RESULTS, results)
+
+    def _results(self, trials: list[Sequence[trial.Trial]]) -> dict[str, Any]:
         classes = self.task.classes
         main = [arms[0] for arms in trials]
         counts: Any = sum(confusion_counts(t.true, t.predicted, len(classes)) for t in main)
@@ -122,10 +139,10 @@ class Run:
             "classes": list(classes),
             "trained_on_target_labels": self.plan.method_name == UPPER_BOUND,
             "test_windows": len(main[0].true),
-            **summary("accuracy", [t.accuracy for t in main]),
+            **_summary("accuracy", [t.accuracy for t in main]),
         }
         if len(self._arms) == 2:
-            results |= summary("unadapted_accuracy", [arms[1].accuracy for arms in trials])
+            results |= _summary("unadapted_accuracy", [arms[1].accuracy for arms in trials])
         notices = list(self.task.notices)
         spreads = [rows[-1].get("spread", 1.0) for t in main for rows in t.histories.values()]
         if min(spreads, default=1.0) < _COLLAPSED_SPREAD:
@@ -133,7 +150,11 @@ class Run:
         return {**results, "confusion_matrix": counts.tolist(), "notices": notices}
 
 
-def summary(name: str, values: list[float]) -> dict[str, Any]:
+def _name(seeds: range) -> str:
+    return f"seed-{seeds[0]}" if len(seeds) == 1 else f"seeds-{seeds[0]}-to-{seeds[-1]}"
+
+
+def _summary(name: str, values: list[float]) -> dict[str, Any]:
     """The mean, the sample standard deviation (None for one value) and the values."""
     deviation = statistics.stdev(values) if len(values) > 1 else None
     return {name: statistics.mean(values), f"{name}_std": deviation, f"{name}_per_seed": values}

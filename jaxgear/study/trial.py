@@ -1,6 +1,7 @@
 """One seed of one method on one task: train it, then test it."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,13 @@ from jaxgear.data.datasets import Task
 from jaxgear.data.splits import WindowSplit
 from jaxgear.methods.base import FitRequest, Method
 from jaxgear.methods.neural import NeuralMethod, Windows
+from jaxgear.methods.neural.method import Trained
 from jaxgear.methods.neural.network import predict
 from jaxgear.training import loop
 
 # Learning curves use a sample of the test windows: all of them would cost half as much as training.
 _CURVE_WINDOWS = 256
+_DRAWN_SOURCE_WINDOWS = 600
 
 
 class Trial(NamedTuple):
@@ -42,10 +45,13 @@ def training_windows(split: WindowSplit, classes: int, *, target_labels: bool = 
 
 
 def on_windows(
-    method: NeuralMethod, windows: Windows, split: WindowSplit, seed: int, hooks: loop.Hooks
-) -> Trial:
-    """Train a neural method on the protocol's windows."""
-    network = method.network(windows.num_classes)
+    method: NeuralMethod,
+    windows_by_seed: Mapping[int, Windows],
+    split: WindowSplit,
+    hooks: loop.Hooks,
+) -> list[Trial]:
+    """Train a neural method on each seed's windows. The test windows are the same for all."""
+    network = method.network(next(iter(windows_by_seed.values())).num_classes)
     watched = np.unique(np.linspace(0, len(split.test) - 1, _CURVE_WINDOWS).astype(int))
 
     def target_accuracy(stage: loop.Stage, variables: loop.Variables) -> dict[str, float]:
@@ -55,17 +61,21 @@ def on_windows(
         logits = predict(network, kept, split.test[watched], as_target=True).logits
         return {"target_accuracy": float(np.mean(logits.argmax(1) == split.test_labels[watched]))}
 
-    trained = method.train(windows, seed, dataclasses.replace(hooks, evaluate=target_accuracy))
-    target = predict(network, trained.variables, split.test, as_target=True)
-    source = predict(network, trained.variables, split.source, as_target=False)
-    return Trial(
-        split.test_labels,
-        target.logits.argmax(axis=1),
-        target.features,
-        source.features,
-        split.source_labels,
-        trained.histories,
-    )
+    def tested(trained: Trained) -> Trial:
+        shown = slice(None, None, -(-len(split.source) // _DRAWN_SOURCE_WINDOWS))
+        target = predict(network, trained.variables, split.test, as_target=True)
+        source = predict(network, trained.variables, split.source[shown], as_target=False)
+        return Trial(
+            split.test_labels,
+            target.logits.argmax(axis=1),
+            target.features,
+            source.features,
+            split.source_labels[shown],
+            trained.histories,
+        )
+
+    hooks = dataclasses.replace(hooks, evaluate=target_accuracy)
+    return [tested(trained) for trained in method.train_together(windows_by_seed, hooks)]
 
 
 def on_recordings(method: Method, task: Task, seed: int, *, adapt: bool) -> Trial:

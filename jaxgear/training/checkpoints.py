@@ -19,15 +19,15 @@ def _open(folder: Path) -> Any:
     )
 
 
-def save(folder: Path, state: State, history: History) -> None:
-    """Store the state reached after ``len(history)`` epochs."""
+def save(folder: Path, state: State, histories: list[History]) -> None:
+    """Store the state reached so far, with the history of each seed in it."""
     with _open(folder) as checkpointer:
         checkpointer.save(
-            len(history), state._asdict(), custom_metadata={"history": history}, force=True
+            len(histories[0]), state._asdict(), custom_metadata={"histories": histories}, force=True
         )
 
 
-def restore(folder: Path, like: State) -> tuple[State, History]:
+def restore(folder: Path, like: State) -> tuple[State, list[History]]:
     """Load the newest checkpoint onto the devices of ``like``; with none, return ``like``."""
     with _open(folder) as checkpointer:
         if checkpointer.latest is None:
@@ -35,5 +35,5 @@ def restore(folder: Path, like: State) -> tuple[State, History]:
         abstract = jax.tree.map(
             lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=x.sharding), like._asdict()
         )
-        history = checkpointer.metadata().custom_metadata["history"]
-        return State(**checkpointer.load(abstract_state=abstract)), history
+        histories = checkpointer.metadata().custom_metadata["histories"]
+        return State(**checkpointer.load(abstract_state=abstract)), histories

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,9 +11,10 @@ import flax.linen as nn
 import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
+from jax.sharding import Mesh
 
 from jaxgear.errors import JaxgearError
-from jaxgear.training import step
+from jaxgear.training import cluster, feed, step
 from jaxgear.training.batches import Batch, epoch_rows
 
 Variables = dict[str, Any]
@@ -59,7 +60,7 @@ class Stage:
 class Hooks:
     """Ways to watch, place and resume a stage. None of them can change what is learnt."""
 
-    progress: Callable[[str, int, int], None] | None = None
+    progress: Callable[[str, int, int], None] = lambda stage, done, total: None
     evaluate: Callable[[Stage, Variables], Mapping[str, float]] | None = None
     """Gives further figures for an epoch's row of the history."""
     checkpoints: Path | None = None
@@ -76,9 +77,18 @@ class Outcome(NamedTuple):
     history: list[dict[str, float]]
 
 
-def _inherit(state: step.State, earlier: Variables) -> step.State:
-    """Take over every variable that an earlier stage has under the same name."""
-    known = flatten_dict(jax.device_get(earlier))
+class Member(NamedTuple):
+    """One seed's stage, and the variables of the stage before it."""
+
+    stage: Stage
+    seed: int
+    start_from: Variables | None = None
+
+
+def _start(member: Member) -> step.State:
+    """A fresh state, with every variable that the earlier stage has under the same name."""
+    state = step.initial_state(member.stage.objective, member.stage.data, member.seed)
+    known = flatten_dict(jax.device_get(member.start_from or {}))
     fresh = flatten_dict(state.variables)
     merged = unflatten_dict({path: known.get(path, value) for path, value in fresh.items()})
     return state._replace(**merged)
@@ -98,39 +108,67 @@ def train(
     stage: Stage, seed: int, hooks: Hooks | None = None, start_from: Variables | None = None
 ) -> Outcome:
     """Run a stage on all devices, resuming from its checkpoint if there is one."""
-    hooks = hooks or Hooks()
+    return train_together([Member(stage, seed, start_from)], hooks)[0]
+
+
+def train_together(members: Sequence[Member], hooks: Hooks | None = None) -> list[Outcome]:
+    """Train several seeds in one program. Their stages differ only in the values of the data."""
+    hooks, stage = hooks or Hooks(), members[0].stage
     mesh = step.device_mesh(hooks.devices)
-    state = step.initial_state(stage.objective, stage.data, seed)
-    state = step.replicate(_inherit(state, start_from or {}), mesh)
-    history: list[dict[str, float]] = []
+    state = step.replicate(step.stack([_start(member) for member in members]), mesh)
+    histories: list[list[dict[str, float]]] = []
     folder = hooks.checkpoints and hooks.checkpoints / stage.name
     if folder:
         from jaxgear.training import checkpoints  # Orbax takes a second to import.
 
-        state, history = checkpoints.restore(folder, state)
-
-    def report() -> None:
-        if hooks.progress:
-            hooks.progress(stage.name, len(history) * stage.epoch_steps, stage.steps)
-
-    data = step.replicate(stage.data, mesh)
-    schedule = step.Schedule(seed, stage.learning_rate, stage.steps)
+        state, histories = checkpoints.restore(folder, state)
+    histories = histories or [[] for _ in members]
+    epoch = len(histories[0])
     # Saving after the first epoch means that a later divergence always leaves a checkpoint.
-    saved_at = time.monotonic() if history else -math.inf
-    report()
-    for epoch in range(len(history) + 1, stage.epochs + 1):
-        rows = epoch_rows(stage.data, stage.epoch_steps, stage.batch_size, seed, epoch)
-        with jax.default_matmul_precision(stage.matmul_precision):
-            state, metrics = step.run_steps(stage.objective, mesh, state, data, rows, schedule)
-        means = {name: float(values.mean()) for name, values in jax.device_get(metrics).items()}
-        _require_finite(means["loss"], stage, epoch, folder if history else None)
-        watched = hooks.evaluate(stage, state.variables) if hooks.evaluate else {}
-        history.append({"epoch": epoch, **means, **watched})
-        due = folder and time.monotonic() - saved_at >= hooks.checkpoint_every_s
+    saved_at = time.monotonic() if epoch else -math.inf
+    hooks.progress(stage.name, epoch * stage.epoch_steps, stage.steps)
+
+    epochs = _run_epochs(members, state, range(epoch + 1, stage.epochs + 1), mesh)
+    for epoch, state, means in epochs:
+        kept = folder if epoch > 1 else None
+        _require_finite([row["loss"] for row in means], stage, epoch, kept)
+        if hooks.evaluate:
+            each = step.unstack(state.variables, len(members))
+            means = [
+                {**row, **hooks.evaluate(stage, v)} for row, v in zip(means, each, strict=True)
+            ]
+        for history, row in zip(histories, means, strict=True):
+            history.append({"epoch": epoch, **row})
+        due = folder and cluster.leaders(time.monotonic() - saved_at >= hooks.checkpoint_every_s)
         if due or epoch == stage.epochs:
-            _require_finite(state.variables, stage, epoch, folder if epoch > 1 else None)
+            _require_finite(state.variables, stage, epoch, kept)
             if folder:
-                checkpoints.save(folder, state, history)
+                checkpoints.save(folder, state, histories)
                 saved_at = time.monotonic()
-        report()
-    return Outcome(state.variables, history)
+        hooks.progress(stage.name, epoch * stage.epoch_steps, stage.steps)
+    return list(map(Outcome, step.unstack(state.variables, len(members)), histories))
+
+
+def _run_epochs(
+    members: Sequence[Member], state: step.State, epochs: range, mesh: Mesh
+) -> Iterator[tuple[int, step.State, list[dict[str, float]]]]:
+    """After each epoch, yield its number, the state and each seed's mean metrics."""
+    stage, numbers = members[0].stage, iter(epochs)
+    size = stage.epoch_steps, stage.batch_size
+    rows = ([epoch_rows(m.stage.data, *size, m.seed, epoch) for m in members] for epoch in epochs)
+    schedule = step.stack(
+        [step.Schedule(m.seed, stage.learning_rate, stage.steps) for m in members]
+    )
+    logged = []
+    for chunk in feed.chunks([member.stage.data for member in members], rows, mesh):
+        with jax.default_matmul_precision(stage.matmul_precision):
+            state, metrics = step.run_steps(stage.objective, mesh, state, *chunk[:2], schedule)
+        logged.append(jax.device_get(metrics))
+        if chunk.ends_epoch:
+            by_seed = {
+                name: np.concatenate([np.atleast_2d(part[name]) for part in logged], 1).mean(1)
+                for name in metrics
+            }
+            means = [{n: float(m[i]) for n, m in by_seed.items()} for i in range(len(members))]
+            yield next(numbers), state, means
+            logged = []

@@ -1,6 +1,7 @@
 """The compiled part of training: initialisation, and many steps in one dispatch."""
 
 import functools
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -43,8 +44,30 @@ def device_mesh(devices: Sequence[jax.Device] | None = None) -> Mesh:
 
 
 def replicate(tree: Any, mesh: Mesh) -> Any:
-    """Give every device a copy."""
-    return jax.device_put(tree, NamedSharding(mesh, PartitionSpec()))
+    """Give every device a copy. Each host supplies the same values."""
+    everywhere = NamedSharding(mesh, PartitionSpec())
+    if not mesh.is_multi_process:
+        return jax.device_put(tree, everywhere)
+    # device_put would send the values between the hosts to compare them.
+    return jax.tree.map(
+        lambda x: jax.make_array_from_process_local_data(everywhere, np.asarray(x)), tree
+    )
+
+
+def stack(trees: Sequence[Any]) -> Any:
+    """Join the trees of seeds that train together along a new first axis. One needs no axis."""
+    return trees[0] if len(trees) == 1 else jax.tree.map(lambda *xs: np.stack(xs), *trees)
+
+
+def unstack(tree: Any, count: int) -> list[Any]:
+    """Undo ``stack`` for replicated arrays, leaving each seed's tree on one local device."""
+    local = jax.tree.map(lambda x: x.addressable_data(0), tree)
+    return [local] if count == 1 else _split(local, count)
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _split(tree: Any, count: int) -> list[Any]:
+    return [jax.tree.map(operator.itemgetter(index), tree) for index in range(count)]
 
 
 def initial_state(objective: nn.Module, data: Batch, seed: int) -> State:
@@ -85,8 +108,19 @@ def run_steps(
     """Take one Adam step per line of ``rows``, and return each step's metrics.
 
     One dispatch for many steps saves launches on a GPU, and on a CPU the cost of mapping fresh
-    scratch memory for every step.
+    scratch memory for every step. With several seeds in ``schedule``, the other arguments are
+    stacked likewise, and every operation serves all of the seeds.
     """
+    steps: Any = functools.partial(_steps, objective, mesh)
+    if jnp.ndim(schedule.seed):
+        steps = jax.vmap(steps)
+    everywhere = NamedSharding(mesh, PartitionSpec())
+    return jax.lax.with_sharding_constraint(steps(state, data, rows, schedule), everywhere)
+
+
+def _steps(
+    objective: nn.Module, mesh: Mesh, state: State, data: Batch, rows: Batch, schedule: Schedule
+) -> tuple[State, Metrics]:
     split = NamedSharding(mesh, PartitionSpec("batch"))
 
     def pick(field: jax.Array, rows: jax.Array) -> jax.Array:
@@ -101,5 +135,4 @@ def run_steps(
         params = jax.tree.map(lambda p, d: p - schedule.learning_rate * d, state.params, directions)
         return State(params, stats, optimiser, state.step + 1), metrics
 
-    state, metrics = jax.lax.scan(step, state, rows)
-    return jax.lax.with_sharding_constraint((state, metrics), NamedSharding(mesh, PartitionSpec()))
+    return jax.lax.scan(step, state, rows)

@@ -1,7 +1,10 @@
+import contextlib
 import csv
 import dataclasses
 import json
+import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -83,6 +86,56 @@ def test_a_killed_command_resumes_to_the_same_result(tmp_path):
     subprocess.run(again, capture_output=True, check=True)
     for name in ("results.json", "metrics.csv", "settings.json"):
         assert (killed / name).read_text() == (whole / name).read_text()
+
+
+def start_two_hosts(out):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    job = {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
+    job |= {"JAX_NUM_PROCESSES": "2", "JAX_PLATFORMS": "cpu"}
+    options = command(out, "ssmcl_da", "--figures", "none", "--method", "dann", "--no-compare")
+    return [
+        subprocess.Popen(options, env={**os.environ, **job, "JAX_PROCESS_ID": str(rank)})
+        for rank in range(2)
+    ]
+
+
+def test_two_hosts_resume_after_one_is_killed_and_agree_with_one_host(tmp_path):
+    def finish(hosts):
+        try:
+            return [host.wait(120) for host in hosts]
+        finally:
+            for host in hosts:
+                host.kill()
+
+    def losses(out):
+        rows = csv.DictReader((out / "metrics.csv").read_text().splitlines())
+        return [float(row["loss"]) for row in rows]
+
+    leader, other = hosts = start_two_hosts(tmp_path / "two")
+    while leader.poll() is None and not list(tmp_path.glob("two/checkpoints/*/adapted/1")):
+        time.sleep(0.002)
+    other.kill()
+    # A scheduler ends the rest of a job that has lost a process.
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        leader.wait(1)
+    leader.kill()
+    assert 0 not in finish(hosts)
+    assert not (tmp_path / "two" / "results.json").exists()
+
+    assert finish(start_two_hosts(tmp_path / "two")) == [0, 0]
+    execute(TINY, tmp_path / "one", method="dann", compare=False)
+    np.testing.assert_allclose(losses(tmp_path / "two"), losses(tmp_path / "one"), rtol=1e-3)
+
+
+def test_seeds_at_once_give_the_results_of_seeds_in_turn(tmp_path):
+    together, in_turn = (
+        execute(TINY, tmp_path / str(count), method="cnn", seeds=2, seeds_at_once=count)
+        for count in (2, 1)
+    )
+    assert together["accuracy_per_seed"] == pytest.approx(in_turn["accuracy_per_seed"], abs=0.03)
+    assert (tmp_path / "2" / "checkpoints" / "seeds-0-to-1").is_dir()
 
 
 def test_source_only_is_the_unadapted_comparison_and_other_runs_are_kept(tmp_path):

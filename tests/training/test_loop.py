@@ -8,7 +8,7 @@ import pytest
 
 from jaxgear import methods
 from jaxgear.methods.neural import Windows
-from jaxgear.training import checkpoints, loop, step
+from jaxgear.training import checkpoints, feed, loop, step
 from jaxgear.training.batches import Batch, epoch_rows
 
 
@@ -35,6 +35,29 @@ def test_it_learns_and_reports_every_epoch():
     np.testing.assert_allclose(outcome.variables["params"]["weights"], [1, -2, 0.5], atol=0.02)
     assert [row["epoch"] for row in outcome.history] == list(range(1, 21))
     assert seen == [("fit", 7 * epoch, 140) for epoch in range(21)]
+
+
+def test_seeds_trained_together_equal_seeds_trained_alone():
+    stage = regression()
+    other = dataclasses.replace(stage, data=Batch(stage.data.source, -stage.data.labels))
+    members = [loop.Member(stage, 0), loop.Member(other, 5)]
+    for member, together in zip(members, loop.train_together(members), strict=True):
+        alone = loop.train(member.stage, member.seed)
+        for ours, expected in zip(*map(jax.tree.leaves, (together, alone)), strict=True):
+            np.testing.assert_allclose(ours, expected, rtol=1e-3)
+
+
+def test_windows_streamed_from_disk_train_like_resident_ones(tmp_path, monkeypatch):
+    stage = regression()
+    np.save(tmp_path / "x.npy", stage.data.source)
+    on_disk = Batch(np.load(tmp_path / "x.npy", mmap_mode="r"), stage.data.labels)
+    monkeypatch.setattr(feed, "_CHUNK_BYTES", 3 * 8 * 16)
+    rows = [[epoch_rows(on_disk, 7, 8, 0, 1)]]
+    sizes = [len(chunk.data.source) for chunk in feed.chunks([on_disk], rows, step.device_mesh())]
+    assert sizes == [24, 24, 8]
+    outcomes = [loop.train(s, 0) for s in (stage, dataclasses.replace(stage, data=on_disk))]
+    for resident, streamed in zip(*map(jax.tree.leaves, outcomes), strict=True):
+        np.testing.assert_allclose(streamed, resident, rtol=1e-4)
 
 
 def test_an_epoch_draws_every_labelled_window():
@@ -73,7 +96,7 @@ def test_a_non_finite_loss_stops_and_leaves_the_last_good_checkpoint(tmp_path):
     with pytest.raises(loop.DivergedError, match=r"non-finite in epoch 3 .* last good checkpoint"):
         loop.train(stage, 0, loop.Hooks(checkpoints=tmp_path, checkpoint_every_s=0))
     like = step.initial_state(stage.objective, stage.data, 0)
-    state, history = checkpoints.restore(tmp_path / "fit", like)
+    state, (history,) = checkpoints.restore(tmp_path / "fit", like)
     assert (len(history), state.step) == (2, 14)
     assert np.isfinite(state.params["weights"]).all()
 

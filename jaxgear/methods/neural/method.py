@@ -151,16 +151,26 @@ class NeuralMethod:
 
     def train(self, windows: Windows, seed: int = 0, hooks: loop.Hooks | None = None) -> Trained:
         """Run every stage. The model returned is the last, never one picked by its accuracy."""
-        outcomes: dict[str, loop.Outcome] = {}
-        variables = None
-        for stage in self.stages(windows):
-            outcomes[stage.name] = loop.train(stage, seed, hooks, variables)
-            variables = outcomes[stage.name].variables
-        return Trained(
-            self.network(windows.num_classes),
-            self.inference_variables(list(outcomes.values())),
-            {name: outcome.history for name, outcome in outcomes.items()},
-        )
+        return self.train_together({seed: windows}, hooks)[0]
+
+    def train_together(
+        self, windows_by_seed: Mapping[int, Windows], hooks: loop.Hooks | None = None
+    ) -> list[Trained]:
+        """Train several seeds in one program, which keeps an accelerator busy."""
+        outcomes: dict[str, list[loop.Outcome]] = {}
+        earlier: list[Any] = [None] * len(windows_by_seed)
+        for stages in zip(*map(self.stages, windows_by_seed.values()), strict=True):
+            members = list(map(loop.Member, stages, windows_by_seed, earlier))
+            outcomes[stages[0].name] = loop.train_together(members, hooks)
+            earlier = [outcome.variables for outcome in outcomes[stages[0].name]]
+        return [
+            Trained(
+                self.network(windows.num_classes),
+                self.inference_variables(own),
+                {name: outcome.history for name, outcome in zip(outcomes, own, strict=True)},
+            )
+            for windows, *own in zip(windows_by_seed.values(), *outcomes.values(), strict=True)
+        ]
 
     def fit(self, request: FitRequest) -> Classifier:
         from jaxgear.methods.neural.fitting import fit_classifier
