@@ -127,7 +127,7 @@ class Model(runs.Run):
         diagnosis = dataclasses.replace(diagnosis, true_label=label)
         diagnosis = cautions.reviewed(diagnosis, self, assumptions)
         for warning in diagnosis.warnings:
-            _log.warning("%s: %s", diagnosis.path, warning)
+            _log.warning("%s: %s", diagnosis.path, warning, extra={"warning": warning})
         return diagnosis
 
     def _attempt(self, item: Item) -> Diagnosis | Failure:

@@ -16,6 +16,7 @@ from jaxgear.timeline import Timeline
 
 EMBEDDED_WINDOWS = 64
 UNFAMILIAR_NOVELTY = 1.0
+PARTLY_FAULTY_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -145,12 +146,21 @@ def scan(
     )
 
 
+def partly_faulty(diagnosis: Diagnosis, healthy: str | None) -> bool:
+    """Whether a recording is healthy on the whole, but not in a fair share of its windows."""
+    if diagnosis.label != healthy or diagnosis.unfamiliar:
+        return False
+    faulty = len(diagnosis.windows) - diagnosis.votes[diagnosis.label]
+    return faulty > max(1, PARTLY_FAULTY_SHARE * len(diagnosis.windows))
+
+
 def verdict(diagnoses: Sequence[Diagnosis], healthy: str | None, failures: int = 0) -> str:
     """Sum up several diagnoses in a sentence or two."""
     total = len(diagnoses)
     found = Counter(item.label for item in diagnoses if not item.unfamiliar)
     unfamiliar = total - found.total()
-    sound = found.pop(healthy, 0) if healthy else 0
+    partly = sum(partly_faulty(item, healthy) for item in diagnoses)
+    sound = found.pop(healthy, 0) - partly if healthy else 0
     names = ", ".join(f"{name} ({n})" if n > 1 else name for name, n in found.most_common())
 
     def share(count: int) -> str:
@@ -163,6 +173,8 @@ def verdict(diagnoses: Sequence[Diagnosis], healthy: str | None, failures: int =
         sentences.append(f"Diagnosed {share(found.total())}: {names}.")
     elif sound:
         sentences.append(f"No fault found in {share(sound)}.")
+    if partly:
+        sentences.append(f"A fault shows for part of the time in {share(partly)}.")
     if unfamiliar:
         sentences.append(f"No trained class resembles {share(unfamiliar)}.")
     if failures:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxgear import methods
+from jaxgear import methods, scores
 from jaxgear.data.recording import Block, Recording
 from jaxgear.diagnosis import Diagnosis, scan
 from jaxgear.errors import InputError
@@ -169,4 +169,9 @@ def _start(recording: Recording, rpm: float | None) -> Recording:
 
 
 def _label_free_scores(diagnoses: Sequence[Diagnosis]) -> dict[str, float]:
-    return {}
+    if not diagnoses:
+        return {}
+    stride = -(-sum(len(item.windows) for item in diagnoses) // SCORED_WINDOWS)
+    chunks = (chunk for item in diagnoses for chunk in item.windows.chunks())
+    sample = [chunk["probabilities"][::stride].copy() for chunk in chunks]
+    return scores.label_free_scores(np.concatenate(sample))

@@ -91,7 +91,7 @@ def open_like_training(
 def _completed(entry: Entry, habits: Habits, warnings: list[str]) -> Entry:
     with open_file(entry.path) as contents:
         survey = Survey(contents, entry.path.stem)
-        entry = _with_tachometer(entry, habits, survey)
+        entry = _with_tachometer(entry, habits, survey, warnings)
         pulses = survey.find_tachometer(entry.tacho, wanted=entry.pulses_per_rev is not None)
         if entry.channels is None:
             channels = _usual_channels(habits, survey, pulses, warnings)
@@ -107,18 +107,23 @@ def _completed(entry: Entry, habits: Habits, warnings: list[str]) -> Entry:
     return entry
 
 
-def _with_tachometer(entry: Entry, habits: Habits, survey: Survey) -> Entry:
+def _with_tachometer(entry: Entry, habits: Habits, survey: Survey, warnings: list[str]) -> Entry:
     tacho = entry.tacho
     if tacho is None and (habits.tacho or habits.pulses_per_rev):
         found = survey.having("tachometer")
         usual = None
         if habits.tacho and _works(lambda: survey.find_tachometer(habits.tacho, wanted=True)):
             usual = survey.find_tachometer(habits.tacho, wanted=True)
-        # A column that does not look like pulses is trusted only when there is no other speed.
-        if usual in found or (not found and entry.rpm is None and entry.channels is None):
+        if usual in found:
             tacho = usual
         elif len(found) == 1:
             tacho = found[0]
+        elif usual is not None and entry.rpm is None:
+            tacho = usual
+            warnings.append(
+                f"Column {usual} is read as the tachometer, as in training, but does not look "
+                "like one. Give --tacho or --rpm if that is wrong."
+            )
     if tacho is None or entry.pulses_per_rev:
         return dataclasses.replace(entry, tacho=tacho)
     stated = survey.pulses_per_rev(survey.find(str(tacho).strip(), "--tacho"))

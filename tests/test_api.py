@@ -7,6 +7,7 @@ import scipy.stats
 import jaxgear
 from jaxgear import InputError, Recording, fitting
 from jaxgear.data.recording import Block
+from jaxgear.scores import label_free_scores
 from tests.rig import RATE, TONES, tone
 
 pytest_plugins = ["tests.rig"]
@@ -37,6 +38,8 @@ def test_target_labels_do_not_reach_the_method(model, requests):
     assert request.healthy == "healthy"
     assert model.notes == ("Ignored the labels of 3 target recording(s).", "Compared band powers.")
     assert [diagnosis.label for diagnosis in model.target_diagnoses] == list(TONES)
+    rows = np.concatenate([item.windows.column("probabilities") for item in model.target_diagnoses])
+    assert model.scores == label_free_scores(rows)
 
 
 def test_target_labels_enter_as_a_source_on_request(requests):

@@ -61,6 +61,13 @@ def test_channels_and_tachometer_are_remembered(tmp_path, requests, tacho):
     assert model.diagnose(bare, sample_rate=RATE, rpm=880).rpm == 880
 
 
+def test_a_doubtful_tachometer_column_is_announced_or_yields_to_a_given_speed(tmp_path, requests):
+    model = fit_on_tables(tmp_path, "", channels=[0], tacho=2, pulses_per_rev=4)
+    sensors = save(tmp_path / "sensors.csv", a=tone(800), b=tone(1900), c=tone(300))
+    assert "Column 2 is read as the tachometer" in model.diagnose(sensors).warnings[0]
+    assert model.diagnose(sensors, rpm=880).rpm == 880
+
+
 def test_named_channels_are_found_in_any_order(tmp_path, requests):
     model = fit_on_tables(tmp_path, "input,output,tacho", channels=[0, 1])
     swapped = save(tmp_path / "swapped.csv", "output,input", a=tone(1900), b=tone(800))

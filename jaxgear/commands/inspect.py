@@ -94,6 +94,9 @@ def _plot(summary: "FileSummary", reading: dict[str, Any], path: Path) -> None:
     together = [column.number for column in signals if column.samples == summary.samples]
     channels = reading.get("channels", together or None)
     recording = open_recording(summary.path, channels=channels, sample_rate=summary.sample_rate)
-    figure = spectra.signal_figure(recording, terminal.printable(Path(summary.path).name))
+    title = terminal.printable(Path(summary.path).name)
+    if (summary.samples or 0) > spectra.DRAWN_SAMPLES:
+        title += f", first {spectra.DRAWN_SAMPLES / recording.sample_rate:.3g} s"
+    figure = spectra.signal_figure(recording, title)
     with writing(path), atomic.replacing(path) as scratch:
         style.save(figure, scratch, path.suffix.lower()[1:])

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -27,19 +28,34 @@ def complain(text: str) -> None:
 
 
 class _Complaints(logging.Handler):
+    """Prints a warning that many recordings share for the first, and then only their number."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._counts: Counter[str] = Counter()
+
     def emit(self, record: logging.LogRecord) -> None:
-        complain(record.getMessage())
+        if warning := getattr(record, "warning", None):
+            self._counts[warning] += 1
+        if not warning or self._counts[warning] == 1:
+            complain(record.getMessage())
+
+    def sum_up(self) -> None:
+        for warning, count in self._counts.items():
+            if count > 1:
+                complain(f"{count - 1} more recording(s): {warning}")
 
 
 @contextlib.contextmanager
 def showing_warnings() -> Iterator[None]:
     """Print what the library logs, once, whatever handlers other libraries have installed."""
-    log, handler = logging.getLogger("jaxgear"), _Complaints(logging.WARNING)
+    log, handler = logging.getLogger("jaxgear"), _Complaints()
     log.addHandler(handler)
     log.propagate = False
     try:
         yield
     finally:
+        handler.sum_up()
         log.removeHandler(handler)
         log.propagate = True
 

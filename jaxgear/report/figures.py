@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
-from jaxgear.report.style import colour, label_axes, legend, panels
+from jaxgear.report.style import colour, label_axes, legend, panels, text_width
 
 MAX_EMBEDDED_POINTS = 1500
 SPECTROGRAM_RANGE_DB = 60
@@ -18,7 +18,7 @@ def confusion_matrix(counts: ArrayLike, classes: Sequence[str], title: str) -> F
     """Draw counts [true, predicted], each shaded by its share of the true class."""
     table = np.asarray(counts)
     shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1)
-    side = max(4.2, 2 + 0.45 * len(classes))
+    side = max(3.4, 1 + 0.45 * len(classes)) + text_width(classes)
     figure, (axes,) = panels(1, title, size=(side + 0.4, side))
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     ticks = range(len(classes))
@@ -73,7 +73,7 @@ def embedding(
     crosses = np.zeros(len(rows), bool) if is_target is None else np.asarray(is_target, bool)
     kept = np.random.default_rng(0).permutation(len(rows))[:MAX_EMBEDDED_POINTS]
     (x, y), indices, crosses = _project(rows[kept]).T, indices[kept], crosses[kept]
-    figure, (axes,) = panels(1, title, size=(6.4, 4.6))
+    figure, (axes,) = panels(1, title, size=(5.8 + text_width(classes), 4.6))
     colours = colours or [colour(index) for index in range(len(classes))]
     for chosen, marker, alpha in ((~crosses, "o", 0.45), (crosses, "x", 0.9)):
         if chosen.any():
@@ -94,9 +94,12 @@ def _project(rows: np.ndarray) -> np.ndarray:
     if len(rows) < 5 or rows.shape[1] < 2 or not np.ptp(rows, axis=0).any():
         return np.pad(rows, ((0, 0), (0, 1)))[:, :2]  # Too little for t-SNE to work on.
     from sklearn.manifold import TSNE
+    from threadpoolctl import threadpool_limits
 
     perplexity = min(30.0, (len(rows) - 1) / 3)
-    return TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(rows)
+    # On a busy machine, threads that wait for each other at every step take many times longer.
+    with threadpool_limits(1):
+        return TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(rows)
 
 
 def distributions(source_features: ArrayLike, target_features: ArrayLike, title: str) -> Figure:

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import jaxgear
-from jaxgear.diagnosis import Diagnosis, Failure, verdict
+from jaxgear.diagnosis import Diagnosis, Failure, partly_faulty, verdict
 from jaxgear.evaluation import RATES, Evaluation
 from jaxgear.report import figures, spectra, style
 from jaxgear.runs import Run
@@ -69,14 +69,14 @@ def render(
     )
 
 
-def _urgency(item: Diagnosis, healthy: str | None) -> tuple[bool, bool]:
-    return not item.unfamiliar, item.label == healthy
+def _urgency(item: Diagnosis, healthy: str | None) -> tuple[bool, ...]:
+    return not item.unfamiliar, item.label == healthy, not partly_faulty(item, healthy)
 
 
 def _tone(diagnoses: Sequence[Diagnosis], healthy: str | None, failures: Sequence[Failure]) -> str:
     if healthy and any(item.label != healthy and not item.unfamiliar for item in diagnoses):
         return "fault"
-    if failures or any(item.unfamiliar for item in diagnoses):
+    if failures or any(item.unfamiliar or partly_faulty(item, healthy) for item in diagnoses):
         return "doubt"
     return "clear" if healthy else "plain"
 

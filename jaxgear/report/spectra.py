@@ -1,7 +1,7 @@
 """Figures of one recording: its signal, and the spectral lines that drove its diagnosis."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,6 +22,11 @@ HARMONICS = 4
 ORDER_TOLERANCE = 0.01
 EVIDENCE_PANELS = 3
 NAMED_LINES = 5
+_RANK_STYLE: dict[str, Any] = {
+    "ha": "center",
+    "fontsize": "small",
+    "bbox": {"boxstyle": "circle,pad=0.15", "facecolor": "white", "linewidth": 0.5},
+}
 
 
 class Line(NamedTuple):
@@ -89,8 +94,8 @@ def evidence_figure(lines: Sequence[Line], ink: str) -> Figure:
         )
         for rank, line in enumerate(lines, start=1):
             if line.evidence is item:
-                place = item.positions[line.bin], 0.85 * heights[line.bin] + 0.03
-                axes.text(*place, str(rank), transform=axes.get_xaxis_transform(), ha="center")
+                place = item.positions[line.bin], 0.85 * heights[line.bin] + 0.05
+                axes.text(*place, str(rank), transform=axes.get_xaxis_transform(), **_RANK_STYLE)
         axes.margins(x=0.005)
         unit = "Shaft order" if item.unit == "order" else "Frequency (Hz)"
         label_axes(axes, unit, "Level", item.title)

@@ -29,6 +29,11 @@ def class_colours(classes: Sequence[str], healthy: str | None) -> list[str]:
     return [_GREEN if name == healthy else next(others) for name in classes]
 
 
+def text_width(names: Sequence[str]) -> float:
+    """Give roughly the inches that the longest name takes."""
+    return 0.08 * max(map(len, names))
+
+
 def panels(
     count: int, title: str, *, columns: int = 1, size: tuple[float, float] = (6.4, 4), **share: Any
 ) -> tuple[Figure, list[Axes]]:

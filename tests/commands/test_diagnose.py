@@ -15,7 +15,8 @@ pytest_plugins = ["tests.rig"]
 def test_json_is_the_only_output_and_matches_python(model, command):
     files = ["data/fast_worn.npy", "data/fast_healthy.npy"]
     status, out, err = command("diagnose", "run", files[0], "--json", files[1])
-    assert status == 0 and "4096 Hz is assumed" in err
+    assert status == 0 and "fast_worn.npy: No sampling rate is given, so 4096 Hz" in err
+    assert "1 more recording(s): No sampling rate" in err
     results = json.loads(out)
     assert results == [model.diagnose(path).as_dict() for path in files]
     assert [(r["path"], r["label"]) for r in results] == [(files[0], "worn"), (files[1], "healthy")]
@@ -53,7 +54,7 @@ def test_the_table_shows_a_timeline_and_a_verdict(model, command):
     np.save("[red]new.npy", np.concatenate(halves))
     status, out, _ = command("diagnose", "run", "[red]new.npy", "data/fast_worn.npy")
     assert status == 0 and "[red]new.npy" in out and "BBBBBBBBBB??AAAA" in out
-    assert out.endswith("Fault found in 1 of 2 recordings: worn.\n")
+    assert "Fault found in 1 of 2 recordings: worn. A fault shows for part of the time in 1" in out
 
 
 def test_a_manifest_may_be_narrowed_to_a_condition(model, manifest, command):
