@@ -4,15 +4,21 @@ import dataclasses
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxgear.data.datasets import Task
+from jaxgear.data.disk_windows import DiskWindows, WindowFile, concatenate
 from jaxgear.data.recording import Recording
 from jaxgear.errors import InputError
 
 __all__ = ["Protocol", "WindowSplit", "draw_windows"]
+
+MOST_BYTES_IN_MEMORY = 2**28
+"""Above this, each condition's unlabelled windows stay on disk and are streamed in training."""
+_PIECE = 4096
 
 
 @dataclass(frozen=True)
@@ -44,8 +50,8 @@ class WindowSplit:
 
     source: NDArray[np.float32]
     source_labels: NDArray[np.int32]
-    source_unlabelled: NDArray[np.float32]
-    target: NDArray[np.float32]
+    source_unlabelled: NDArray[np.float32] | DiskWindows
+    target: NDArray[np.float32] | DiskWindows
     """Shuffled, so that a window's position says nothing of its class."""
     target_labels: NDArray[np.int32]
     """Only for the upper bound that trains on them."""
@@ -57,9 +63,11 @@ class WindowSplit:
         """Hash the content: equal for the same data and draw, wherever the files lie."""
         digest = hashlib.sha256()
         for field in dataclasses.fields(self):
-            values = np.ascontiguousarray(getattr(self, field.name))
+            values = getattr(self, field.name)
+            values = values if isinstance(values, DiskWindows) else np.atleast_1d(values)
             digest.update(repr(values.shape).encode())
-            digest.update(values.data)
+            for start in range(0, len(values), _PIECE):
+                digest.update(np.ascontiguousarray(values[start : start + _PIECE]).data)
         return digest.hexdigest()
 
 
@@ -69,7 +77,10 @@ def draw_windows(task: Task, protocol: Protocol, seed: int) -> WindowSplit:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     rate = float(protocol.sample_rate or task.source[0].sample_rate)
     length = protocol.window_length
-    drawn: dict[str, list[NDArray[np.float32]]] = defaultdict(list)
+    drawn: dict[str, list[Any]] = defaultdict(list)
+    pool_size = protocol.unlabelled * len(task.target)
+    on_disk = 4 * pool_size * protocol.channels * length > MOST_BYTES_IN_MEMORY
+    file = WindowFile() if on_disk else None
     # Each set has its own random stream, so changing one count leaves the other sets alone.
     labelled, unlabelled, target, shuffle = np.random.default_rng(seed).spawn(4)
 
@@ -79,9 +90,11 @@ def draw_windows(task: Task, protocol: Protocol, seed: int) -> WindowSplit:
     ):
         signal = _samples(source_part, protocol, rate)
         drawn["source"].append(_at_random(signal, length, protocol.labels, labelled))
-        drawn["unlabelled"].append(_at_random(signal, length, protocol.unlabelled, unlabelled))
+        drawn["unlabelled"].append(
+            _at_random(signal, length, protocol.unlabelled, unlabelled, file)
+        )
         signal = _samples(target_part, protocol, rate)
-        drawn["target"].append(_at_random(signal, length, protocol.unlabelled, target))
+        drawn["target"].append(_at_random(signal, length, protocol.unlabelled, target, file))
         signal = _samples(test_part, protocol, rate)
         drawn["test"].append(_disjoint(signal, length, protocol.test_windows))
 
@@ -89,12 +102,12 @@ def draw_windows(task: Task, protocol: Protocol, seed: int) -> WindowSplit:
         indices = np.array([task.classes.index(str(part.label)) for part in parts], np.int32)
         return np.repeat(indices, [len(windows) for windows in drawn[name]])
 
-    order = shuffle.permutation(protocol.unlabelled * len(task.target))
+    order = shuffle.permutation(pool_size)
     return WindowSplit(
         source=np.concatenate(drawn["source"]),
         source_labels=labels("source", task.source),
-        source_unlabelled=shuffle.permutation(np.concatenate(drawn["unlabelled"])),
-        target=np.concatenate(drawn["target"])[order],
+        source_unlabelled=concatenate(drawn["unlabelled"], shuffle.permutation(pool_size)),
+        target=concatenate(drawn["target"], order),
         target_labels=labels("target", task.target)[order],
         test=np.concatenate(drawn["test"]),
         test_labels=labels("test", task.test),
@@ -121,10 +134,18 @@ def _samples(recording: Recording, protocol: Protocol, rate: float) -> NDArray[n
 
 
 def _at_random(
-    signal: NDArray[np.float32], length: int, count: int, random: np.random.Generator
-) -> NDArray[np.float32]:
+    signal: NDArray[np.float32],
+    length: int,
+    count: int,
+    random: np.random.Generator,
+    file: WindowFile | None = None,
+) -> Any:
     positions = signal.shape[1] - length + 1
-    return _windows(signal, random.choice(positions, count, replace=count > positions), length)
+    starts = random.choice(positions, count, replace=count > positions)
+    if file is None:
+        return _windows(signal, starts, length)
+    pieces = np.array_split(starts, -(-count // _PIECE))
+    return concatenate([file.append(_windows(signal, piece, length)) for piece in pieces])
 
 
 def _disjoint(signal: NDArray[np.float32], length: int, most: int) -> NDArray[np.float32]:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxgear import losses, signal
+from jaxgear.data.disk_windows import concatenate
 from jaxgear.errors import InputError
 from jaxgear.methods.neural import NeuralMethod, Objective, Outputs, Windows, classification, ramp
 from jaxgear.methods.neural.network import standardised
@@ -134,7 +135,7 @@ class SsmclDa(NeuralMethod):
         pretraining = self.stage(
             "pre-training",
             Objective(self.unadapted(), windows.num_classes, "pretraining"),
-            Batch(np.concatenate(pools)),
+            Batch(concatenate(pools)),
             epochs=self.pretrain_epochs,
             steps_per_epoch=None,
         )

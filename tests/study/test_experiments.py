@@ -13,7 +13,9 @@ import jax
 import numpy as np
 import pytest
 
+from jaxgear.data import splits
 from jaxgear.data.datasets import Variant
+from jaxgear.data.disk_windows import DiskWindows
 from jaxgear.errors import InputError
 from jaxgear.study import folder, grid, run, tables
 from jaxgear.study.experiment import Experiment, resolve
@@ -147,6 +149,17 @@ def test_source_only_is_the_unadapted_comparison_and_other_runs_are_kept(tmp_pat
     with pytest.raises(InputError, match="holds other files"):
         execute(TINY, tmp_path)
     assert execute(TINY, tmp_path / "both") == both
+
+
+def test_windows_on_disk_give_the_run_that_windows_in_memory_give(tmp_path, monkeypatch):
+    resident = execute(TINY, tmp_path / "resident", compare=False)
+    monkeypatch.setattr(splits, "MOST_BYTES_IN_MEMORY", 0)
+    assert isinstance(run.Run("ssmcl-da", TINY).stages()["adapted"].data.target, DiskWindows)
+    assert execute(TINY, tmp_path / "streamed", compare=False) == resident
+    settings = [
+        (tmp_path / name / "settings.json").read_text() for name in ("resident", "streamed")
+    ]
+    assert settings[0] == settings[1]
 
 
 def test_target_labels_do_not_change_what_is_learnt(tmp_path, monkeypatch):
