@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -53,7 +54,10 @@ def showing_warnings() -> Iterator[None]:
     log.addHandler(handler)
     log.propagate = False
     try:
-        yield
+        with warnings.catch_warnings():
+            # A full or read-only cache folder only costs time, and JAX warns of it at every step.
+            warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation")
+            yield
     finally:
         handler.sum_up()
         log.removeHandler(handler)
