@@ -38,8 +38,8 @@ class SpeedAwareClassifier:
     head: Head
     notes: Sequence[str]
     sources: Sequence[str]
-    export_rate: float
-    export_size: int
+    exports: Sequence[tuple[float, int]]
+    """The sampling rate and padded window size to export, for the source and for the target."""
 
     def scan(self, recording: Recording, *, as_target: bool) -> Iterator[WindowScores]:
         """Score every window in bounded memory, each from its own samples and the speed alone."""
@@ -91,33 +91,29 @@ class SpeedAwareClassifier:
 
     def window_inputs(self, recording: Recording) -> Iterator[Mapping[str, NDArray[np.float32]]]:
         """Yield batches of the inputs that ``inference_graph`` takes, in ``scan``'s order."""
-        if not np.isclose(recording.sample_rate, self.export_rate, rtol=1e-4):
-            raise InputError(
-                f"{recording.name}: the exported graph takes {self.export_rate:g} Hz, not "
-                f"{recording.sample_rate:g} Hz. Resample it first."
-            )
-        for batch in stream_batches(recording, self.layout, size=self.export_size):
+        for batch in stream_batches(recording, self.layout):
             yield {name: array[: len(batch.start_s)] for name, array in batch.inputs.items()}
 
     def inference_graph(self, *, as_target: bool) -> InferenceGraph:
         """Give the whole path from raw windows, angular resampling included."""
-        layout, rate = self.layout, self.export_rate
+        layout, (rate, size) = self.layout, self.exports[as_target]
         shapes: dict[str, tuple[int, ...]] = {
-            "window": (layout.channels, self.export_size),
+            "window": (layout.channels, size),
             "length": (),
         }
         requirements: dict[str, Any] = {
             "sample_rate": rate,
             "channels": layout.channels,
             "window": "raw samples in any unit, followed by zeros",
-            "length": "the number of samples before the zeros",
+            "length": "the number of samples before the zeros, which is over half of all",
         }
         if layout.revolutions:
             shapes["marks"] = (layout.revolutions * MARKS_PER_REV + 1,)
             requirements["revolutions"] = layout.revolutions
             requirements["marks"] = (
-                f"the sample positions, from 0, at which the shaft has turned 0, 1/{MARKS_PER_REV}, "
-                f"... {layout.revolutions} revolutions; at a steady speed, evenly spaced up to length"
+                f"the sample positions, from 0, at which the shaft has turned 0, "
+                f"1/{MARKS_PER_REV}, ... {layout.revolutions} revolutions; at a steady speed, "
+                "evenly spaced from 0 to length"
             )
         else:
             requirements["samples"] = round(layout.seconds * rate)

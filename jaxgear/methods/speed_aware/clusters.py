@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,18 @@ Integers = NDArray[np.int64]
 
 # Two windows of one recording are likelier to share a class than their distance alone says.
 _SAME_RECORDING = 0.7
-# Splitting pure noise in the best way leaves two parts this far apart, in units of the scatter.
-_CHANCE_SEPARATION = 0.15
+# Splitting one class in the best way leaves two parts this many scatters and errors apart.
+_CHANCE = 0.1
+_CHANCE_ERRORS = 0.4
+
+
+class Yardstick(NamedTuple):
+    """Two squared distances in the source, against which all others are judged."""
+
+    scatter: float
+    """From a window to the mean of its class."""
+    gap: float
+    """From a class to its nearest neighbour."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,21 @@ class Cluster:
         return self.scatter / len(self.members)
 
 
+class Cells(NamedTuple):
+    """The windows of each class in each condition."""
+
+    clusters: list[Cluster]
+    labels: Integers
+    conditions: Integers
+
+
+def find_cells(windows: Floats, labels: Integers, conditions: Integers, scatter: float) -> Cells:
+    """Windows whose label is negative are left out."""
+    pairs = np.unique(np.column_stack([labels, conditions])[labels >= 0], axis=0)
+    members = [np.flatnonzero((labels == label) & (conditions == at)) for label, at in pairs]
+    return Cells([Cluster.of(windows, own, scatter) for own in members], *pairs.T)
+
+
 def squared_distances(a: Floats, b: Floats) -> Floats:
     """Between the rows of two matrices."""
     return np.maximum((a**2).sum(1)[:, None] + (b**2).sum(1) - 2 * a @ b.T, 0)
@@ -54,18 +80,17 @@ def find_clusters(
     windows: Floats,
     members: Integers,
     recordings: Integers,
-    *,
-    scatter: float,
+    yardstick: Yardstick,
     resolution: float,
     limit: int,
 ) -> list[Cluster]:
-    """Split ``members`` into at most ``limit`` clusters further apart than ``resolution``.
+    """Split ``members`` into at most ``limit`` clusters more than ``resolution`` gaps apart.
 
     A recording may span several clusters, and a cluster several recordings. Largest first.
     """
     from scipy.cluster.hierarchy import fcluster, linkage
 
-    parts = np.ones(1, int)
+    scatter, parts = yardstick.scatter, np.ones(1, int)
     if len(members) > 1:
         distances = squared_distances(windows[members], windows[members])
         distances[recordings[members, None] == recordings[members]] *= _SAME_RECORDING
@@ -75,10 +100,10 @@ def find_clusters(
     while len(clusters) > 1:
         scatters = np.array([cluster.scatter for cluster in clusters])
         errors = np.array([cluster.error for cluster in clusters])
-        chance = _CHANCE_SEPARATION * (
-            (scatters[:, None] + scatters) / 2 + errors[:, None] + errors
+        chance = _CHANCE * (scatters[:, None] + scatters) / 2 + _CHANCE_ERRORS * (
+            errors[:, None] + errors
         )
-        clarity = separations(clusters) / np.maximum(resolution, chance)
+        clarity = separations(clusters) / np.maximum(resolution * yardstick.gap, chance)
         first, second = divmod(int(clarity.argmin()), len(clusters))
         if clarity[first, second] > 1 and len(clusters) <= limit:
             break

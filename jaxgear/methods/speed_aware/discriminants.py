@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxgear.methods.speed_aware.clusters import Cluster, Floats, Integers
+from jaxgear.methods.speed_aware.clusters import Cells, Cluster, Floats, Integers
 
+LOGIT_SCALE = 22.0
+"""From class scores to logits that are calibrated after a change of speed."""
 _RIDGE = 0.05
 _SCATTER_WEIGHT = 3.0
 _SHRINKAGE = 0.03
@@ -25,14 +27,13 @@ def _residuals(windows: Floats, clusters: Sequence[Cluster]) -> Floats:
     return np.concatenate(rows)
 
 
-def class_scores(
-    windows: Floats, cells: Sequence[Cluster], labels: Integers, conditions: Integers
-) -> tuple[Floats, Floats]:
+def class_scores(windows: Floats, known: Cells) -> tuple[Floats, Floats]:
     """Weights and offsets of scores that are near 1 at a class's mean and 0 at the others'.
 
-    Each cell holds one class in one condition. A condition's own effect is taken out of the class
-    means first, so a class seen in more conditions than the rest is not known by those.
+    A condition's own effect is taken out of the class means first, so a class seen in more
+    conditions than the rest is not known by those.
     """
+    cells, labels, conditions = known
     classes = int(labels.max()) + 1
     means = np.stack([cell.mean for cell in cells])
     in_class = np.eye(classes)[labels]

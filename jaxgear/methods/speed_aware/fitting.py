@@ -7,22 +7,24 @@ import numpy as np
 
 from jaxgear.errors import InputError
 from jaxgear.methods.speed_aware.adaptation import Adaptation, adapt
+from jaxgear.methods.speed_aware.balancing import balance
 from jaxgear.methods.speed_aware.clusters import (
+    Cells,
     Cluster,
     Floats,
-    Integers,
+    Yardstick,
+    find_cells,
     find_clusters,
     separations,
     squared_distances,
 )
-from jaxgear.methods.speed_aware.discriminants import class_scores, cluster_logits
+from jaxgear.methods.speed_aware.discriminants import LOGIT_SCALE, class_scores, cluster_logits
 from jaxgear.methods.speed_aware.head import Head
 from jaxgear.methods.speed_aware.sample import Sample
-from jaxgear.methods.speed_aware.views import View
+from jaxgear.methods.speed_aware.weighting import Weighting
 
-_LOGIT_SCALE = 22.0
 _MODES_PER_CELL = 6
-# In units of the usual separation between a class and its nearest neighbour.
+# In units of the gap between neighbouring classes.
 _MODE_RESOLUTION = 0.4
 _REACH = 0.25
 _REACH_WHEN_COMPLETE = 1.0
@@ -30,114 +32,105 @@ _NEAR = 0.25
 # In units of an anchor's own scatter.
 _DRIFT = 0.3
 # In units of an anchor's squared distance from white noise.
-_FAR_TOWARD_NOISE = 0.6
+_FAR = 0.6
 
 
-class _Cells(NamedTuple):
-    """The windows of each class in each condition."""
-
-    clusters: list[Cluster]
-    labels: Integers
-    conditions: Integers
-
-
-def _cells(windows: Floats, labels: Integers, conditions: Integers, scatter: float) -> _Cells:
-    pairs = np.unique(np.column_stack([labels, conditions])[labels >= 0], axis=0)
-    members = [np.flatnonzero((labels == label) & (conditions == at)) for label, at in pairs]
-    return _Cells([Cluster.of(windows, own, scatter) for own in members], *pairs.T)
-
-
-def _standardise(sample: Sample, views: Sequence[View]) -> tuple[Floats, Floats]:
-    """A centre, and scales that give each view its weight as variance, classes counting equally."""
-    labelled = sample.labels >= 0
-    counts = np.bincount(sample.labels[labelled])
-    shares = 1 / (counts[sample.labels[labelled]] * len(counts))
-    centre = shares @ sample.features[labelled]
-    variances = shares @ (sample.features[labelled] - centre) ** 2
-    ends = np.cumsum([view.size for view in views])
-    totals = np.array([part.sum() for part in np.split(variances, ends[:-1])])
-    # A view that never varies, such as the coherence of a channel with its copy, is left out.
-    scales = np.sqrt(
-        np.array([view.weight for view in views]) / np.where(totals > 1e-6, totals, np.inf)
-    )
-    return centre, np.repeat(scales, [view.size for view in views])
-
-
-def _usual_scatter(cells: _Cells) -> float:
-    squares = sum(cell.scatter * len(cell.members) for cell in cells.clusters)
-    freedom = sum(len(cell.members) - 1 for cell in cells.clusters)
-    if freedom == 0:
-        raise InputError(
-            "The labelled recordings give one window for each class. Record for longer."
-        )
-    return max(squares / freedom, 1e-4)
+class _Anchor(NamedTuple):
+    cluster: Cluster
+    probabilities: Floats
+    from_target: bool = False
+    trusted: bool = True
+    familiar: bool = True
 
 
 def fit_head(
-    sample: Sample, views: Sequence[View], white_noise: Floats, healthy: int | None
+    sample: Sample,
+    weighting: Weighting,
+    white_noise: Floats,
+    healthy: int | None,
+    *,
+    equal_shares: bool = False,
 ) -> tuple[Head, Adaptation | None]:
     """``white_noise`` holds the features of a signal that resembles no machine."""
-    centre, scale = _standardise(sample, views)
-    windows = (sample.features - centre) * scale
-    classes = int(sample.labels.max()) + 1
-    scatter = _usual_scatter(_cells(windows, sample.labels, sample.conditions, 0))
-    cells = _cells(windows, sample.labels, sample.conditions, scatter)
-    apart = np.where(cells.labels[:, None] == cells.labels, np.inf, separations(cells.clusters))
-    gap = max(float(np.median(apart.min(1))), 0.05 * scatter)
-    weights, offsets = class_scores(windows, *cells)
-
-    anchors, labels = [], []
-    for cell, label in zip(cells.clusters, cells.labels, strict=True):
-        if not sample.in_target[cell.members[0]]:
-            modes = find_clusters(
-                windows,
-                cell.members,
-                sample.recordings,
-                scatter=scatter,
-                resolution=_MODE_RESOLUTION * gap,
-                limit=_MODES_PER_CELL,
-            )
-            anchors += modes
-            labels += [label] * len(modes)
-    probabilities = np.eye(classes)[labels]
-    from_target = np.zeros(len(anchors))
-    familiar = trusted = np.ones(len(anchors))
-    reach = np.full(len(anchors), _REACH_WHEN_COMPLETE if len(set(labels)) == classes else _REACH)
-
+    windows = (sample.features - weighting.centre) * weighting.scale
+    yardstick = _measure(windows, sample)
+    cells = find_cells(windows, sample.labels, sample.conditions, yardstick.scatter)
+    weights, offsets = class_scores(windows, cells)
+    anchors = _source_anchors(windows, sample, cells, yardstick)
     adaptation = None
     if sample.in_target.any():
-        adaptation = adapt(sample, windows, windows @ weights + offsets, scatter, gap, healthy)
-        count = len(adaptation.clusters)
-        anchors += adaptation.clusters
-        probabilities = np.vstack([probabilities, adaptation.probabilities])
-        from_target = np.r_[from_target, np.ones(count)]
-        familiar = np.r_[familiar, ~adaptation.foreign]
-        trusted = np.r_[trusted, adaptation.trusted]
-        complete = len(set(adaptation.labels)) == classes
-        reach = np.r_[reach, np.full(count, _REACH_WHEN_COMPLETE if complete else _REACH)]
-        if complete:
-            cells = _cells(windows, adaptation.window_labels(sample), sample.conditions, scatter)
-            weights, offsets = class_scores(windows, *cells)
+        scores = windows @ weights + offsets
+        if equal_shares:
+            adaptation = balance(sample, windows, scores, yardstick.scatter)
+        else:
+            adaptation = adapt(sample, windows, scores, yardstick, healthy)
+        anchors += [
+            _Anchor(
+                cluster, adaptation.probabilities[index], True, adaptation.trusted[index], not new
+            )
+            for index, (cluster, new) in enumerate(
+                zip(adaptation.clusters, adaptation.foreign, strict=True)
+            )
+        ]
+        # Learning from only some of the classes would teach that the target means those.
+        if adaptation.complete:
+            labels = adaptation.window_labels(sample)
+            cells = find_cells(windows, labels, sample.conditions, yardstick.scatter)
+            weights, offsets = class_scores(windows, cells)
 
-    means = np.stack([anchor.mean for anchor in anchors])
-    noise = np.array([anchor.scatter + anchor.error for anchor in anchors])
-    near = _DRIFT * noise + _NEAR * gap
-    from_noise = squared_distances(means, (white_noise.mean(0) - centre)[None] * scale)[:, 0]
+    clusters = [anchor.cluster for anchor in anchors]
+    probabilities, from_target, trusted, familiar = map(
+        np.array, list(zip(*anchors, strict=True))[1:]
+    )
+    means = np.stack([cluster.mean for cluster in clusters])
+    noise = np.array([cluster.scatter + cluster.error for cluster in clusters])
+    near = _DRIFT * noise + _NEAR * yardstick.gap
+    nothing = (white_noise.mean(0) - weighting.centre) * weighting.scale
+    labels = probabilities.argmax(1)
+    complete = np.array(
+        [len(set(labels[trusted & (from_target == own)])) for own in from_target]
+    ) == len(offsets)
     head = Head(
-        centre,
-        scale,
-        _LOGIT_SCALE * weights,
-        _LOGIT_SCALE * offsets,
-        *cluster_logits(windows, anchors, probabilities.argmax(1)),
+        weighting.centre,
+        weighting.scale,
+        LOGIT_SCALE * weights,
+        LOGIT_SCALE * offsets,
+        *cluster_logits(windows, clusters, labels),
         anchors=means,
         anchor_classes=probabilities,
         trusted=trusted,
-        anchor_rpm=np.array([np.median(sample.rpm[anchor.members]) for anchor in anchors]),
+        anchor_rpm=np.array([np.median(sample.rpm[cluster.members]) for cluster in clusters]),
         from_target=from_target,
         noise=noise,
-        reach=reach * gap + _DRIFT * noise / 2,
+        reach=np.where(complete, _REACH_WHEN_COMPLETE, _REACH) * yardstick.gap + _DRIFT * noise / 2,
         near=near,
-        far=np.maximum(_FAR_TOWARD_NOISE * from_noise, near),
+        far=np.maximum(_FAR * squared_distances(means, nothing[None])[:, 0], near),
         familiar=familiar,
     )
     return Head(*(np.asarray(array, np.float32) for array in head)), adaptation
+
+
+def _measure(windows: Floats, sample: Sample) -> Yardstick:
+    bare: Sequence[Cluster] = find_cells(windows, sample.labels, sample.conditions, 0).clusters
+    freedom = sum(len(cell.members) - 1 for cell in bare)
+    if freedom == 0:
+        raise InputError("The labelled recordings give one window a class. Record for longer.")
+    scatter = max(sum(cell.scatter * len(cell.members) for cell in bare) / freedom, 1e-4)
+    cells = find_cells(windows, sample.labels, sample.conditions, scatter)
+    apart = np.where(cells.labels[:, None] == cells.labels, np.inf, separations(cells.clusters))
+    return Yardstick(scatter, max(float(np.median(apart.min(1))), 0.05 * scatter))
+
+
+def _source_anchors(
+    windows: Floats, sample: Sample, cells: Cells, yardstick: Yardstick
+) -> list[_Anchor]:
+    """A class may have several in one condition, such as one for each of its machines."""
+    certain = np.eye(cells.labels.max() + 1)
+    return [
+        _Anchor(mode, certain[label])
+        for cell, label in zip(cells.clusters, cells.labels, strict=True)
+        if not sample.in_target[cell.members[0]]
+        for mode in find_clusters(
+            windows, cell.members, sample.recordings, yardstick, _MODE_RESOLUTION, _MODES_PER_CELL
+        )
+    ]

@@ -12,7 +12,9 @@ from jaxgear.methods.speed_aware.clusters import Floats, Integers
 RETAINED = 0.5
 """The share of a class's signature that survives a change of condition."""
 SCORE_NOISE = 0.14
-_SHIFT = 0.05
+# The shared shift is small as a rule, and now and then large.
+_SHIFTS = np.array([0.05, 0.4])
+_SHIFT_ODDS = np.array([0.9, 0.1])
 # The prior, in nats. Most machines are healthy, and a fleet's healthy machines may well differ.
 _HEALTHY_BONUS = 1.0
 _HEALTHY_SHARING = 0.5
@@ -61,8 +63,7 @@ def match(
             costs[:, None] + own + shared - _COMPLETE_BONUS * (classes - 1) * completes
         ).ravel()
         sums = (sums[:, None] + residuals).reshape(-1, classes)
-        # Integrating the shared shift out forgives the part of the residuals that is common.
-        common = (sums**2).sum(1) / (2 * SCORE_NOISE**2 * (step + 1 + (SCORE_NOISE / _SHIFT) ** 2))
+        common = _explained_by_shift(sums, step + 1)
         best = np.argsort(costs - common, kind="stable")[:_BEAM]
         chosen = np.column_stack([chosen[best // classes], best % classes])
         costs, sums, totals = costs[best], sums[best], (costs - common)[best]
@@ -70,3 +71,11 @@ def match(
     weights = np.exp(totals[0] - totals)
     votes = [np.bincount(chosen[:, cluster], weights, classes) for cluster in range(count)]
     return chosen[0], np.array(votes) / weights.sum()
+
+
+def _explained_by_shift(sums: Floats, count: int) -> Floats:
+    """The log likelihood won by integrating the shift out of ``count`` clusters' summed residuals."""
+    variances = _SHIFTS**2 / SCORE_NOISE**2
+    fit = (sums**2).sum(1, keepdims=True) / (2 * SCORE_NOISE**2 * (count + 1 / variances))
+    freedom = (sums.shape[1] - 1) / 2 * np.log1p(count * variances)
+    return np.logaddexp.reduce(fit - freedom + np.log(_SHIFT_ODDS), axis=1)

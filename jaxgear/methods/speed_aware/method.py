@@ -1,6 +1,7 @@
 """The method's settings, and the steps of a fit."""
 
 import math
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ from jaxgear.methods.speed_aware.fitting import fit_head
 from jaxgear.methods.speed_aware.layout import Extent, Layout, choose_layout
 from jaxgear.methods.speed_aware.sample import draw_sample, spread_features
 from jaxgear.methods.speed_aware.views import describe_views
+from jaxgear.methods.speed_aware.weighting import weigh_views
 from jaxgear.methods.speed_aware.windows import measure_extent, padded_size
 
 _NOISE_WINDOWS = 8
@@ -24,12 +26,14 @@ _NOISE_WINDOWS = 8
 
 @dataclass(frozen=True)
 class SpeedAware:
-    """See docs/default-method.md. It makes no random choice, so the seed has no effect."""
+    """See docs/default-method.md. The seed has no effect."""
 
     revolutions: int = 15
     """The longest window, where every recording has a tachometer or an rpm."""
     seconds: float = 0.5
     """The longest window, where some recording has neither."""
+    equal_shares: bool = False
+    """Promise that the target holds every class about equally. If not, faults are made up."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.revolutions, int) and 4 <= self.revolutions <= 256):
@@ -48,26 +52,20 @@ class SpeedAware:
         channels = len(recordings[0].channel_names)
         layout = choose_layout(extents, channels, self.revolutions, self.seconds)
         sample = draw_sample(request, layout)
-        usual = extents[-1]
+        views = describe_views(layout)
+        weighting = weigh_views(sample, views)
         healthy = None if request.healthy is None else request.classes.index(request.healthy)
+        noise = _white_noise(layout, extents[-1])
         head, adaptation = fit_head(
-            sample, describe_views(layout), _white_noise(layout, usual), healthy
+            sample, weighting, noise, healthy, equal_shares=self.equal_shares
         )
-
-        notes = _describe_windows(layout, recordings)
+        notes = _describe_windows(layout, recordings) + weighting.describe(views)
         if adaptation is not None:
             notes += adaptation.describe(request.classes)
-        # An exported graph takes one rate and one size: those that suit the last recording's kind.
-        slowest = sample.rpm.min()
-        seconds = 60 * layout.revolutions / slowest if layout.revolutions else layout.seconds
-        return SpeedAwareClassifier(
-            layout,
-            head,
-            notes,
-            sources=sorted({recording.condition or "" for recording in request.source}),
-            export_rate=float(usual.sample_rate),
-            export_size=padded_size(seconds * usual.sample_rate),
-        )
+        sources = sorted({recording.condition or "" for recording in request.source})
+        domains = extents[: len(request.source)], extents[len(request.source) :] or extents
+        exports = [_export_shape(layout, domain) for domain in domains]
+        return SpeedAwareClassifier(layout, head, notes, sources, exports)
 
     def restore(
         self, values: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
@@ -76,11 +74,26 @@ class SpeedAware:
         return SpeedAwareClassifier.from_state(values, arrays)
 
 
+def _export_shape(layout: Layout, extents: Sequence[Extent]) -> tuple[float, int]:
+    """The commonest sampling rate and padded window size: an exported graph takes only one."""
+    shapes = [
+        (float(one.sample_rate), padded_size(_seconds(layout, one) * one.sample_rate))
+        for one in extents
+    ]
+    return statistics.mode(shapes)
+
+
+def _seconds(layout: Layout, extent: Extent) -> float:
+    """A window's duration in this recording."""
+    if layout.revolutions and extent.shaft_hz:
+        return layout.revolutions / extent.shaft_hz
+    return layout.seconds
+
+
 def _white_noise(layout: Layout, like: Extent) -> Floats:
     """Its features, at a rate and speed for which the views are already compiled."""
     rpm = 60 * like.shaft_hz if layout.revolutions and like.shaft_hz else None
-    seconds = 60 * layout.revolutions / rpm if layout.revolutions and rpm else layout.seconds
-    shape = layout.channels, int(_NOISE_WINDOWS * seconds * like.sample_rate)
+    shape = layout.channels, int(_NOISE_WINDOWS * _seconds(layout, like) * like.sample_rate)
     noise = np.random.default_rng(0).standard_normal(shape, np.float32)
     # A made-up tachometer spares the search for a speed that noise does not have.
     tacho = rpm and np.sin(np.arange(shape[1]) * (2 * np.pi * rpm / 60 / like.sample_rate))

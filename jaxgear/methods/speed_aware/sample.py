@@ -39,6 +39,8 @@ def draw_sample(request: FitRequest, layout: Layout) -> Sample:
         labelled = index < len(request.source)
         quota = _WINDOWS_PER_DOMAIN // len(request.source if labelled else request.target)
         rows, rpm = spread_features(recording, layout, max(1, quota))
+        if not recording.pulses_per_rev:
+            rpm[:] = np.median(rpm)  # The speed is steady, so a stray estimate is an error.
         in_target = not labelled or recording.condition in target_conditions
         condition = (
             0 if in_target else conditions.setdefault(recording.condition, len(conditions) + 1)

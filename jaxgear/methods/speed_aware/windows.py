@@ -76,12 +76,12 @@ def padded_size(samples: float) -> int:
 
 
 def stream_batches(
-    recording: Recording, layout: Layout, *, training: bool = False, size: int = 0
+    recording: Recording, layout: Layout, *, training: bool = False
 ) -> Iterator[Batch]:
-    """Yield every window in order, padded to ``size`` samples or else to ``padded_size``."""
+    """Yield every window in order, in batches of one padded size."""
     _check(recording, layout)
     windows = _windows(recording, layout, _TRAINING_GAP_REVS if training else 0)
-    for padded, alike in itertools.groupby(windows, lambda one: size or padded_size(one.span)):
+    for padded, alike in itertools.groupby(windows, lambda one: padded_size(one.span)):
         rows = max(1, min(_BATCH, (1 << 20) // padded))
         while group := list(itertools.islice(alike, rows)):
             yield _batch(group, rows, padded, recording, layout)
@@ -207,8 +207,8 @@ def _batch(
     filled = group + group[-1:] * (rows - count)
     windows = np.zeros((rows, layout.channels, size), np.float32)
     for row, window in zip(windows, filled, strict=True):
-        row[:, : window.signal.shape[1]] = window.signal[:, :size]
-    lengths = np.array([min(size, window.signal.shape[1]) for window in filled], np.float32)
+        row[:, : window.signal.shape[1]] = window.signal
+    lengths = np.array([window.signal.shape[1] for window in filled], np.float32)
     inputs, rpm = {"window": windows, "length": lengths}, None
     if layout.revolutions:
         if group[0].marks is not None:

@@ -1,0 +1,1 @@
+"""The default method's accuracy on real recordings, through the public API."""
