@@ -83,7 +83,11 @@ def fine_tuning(w, method, source, labels, target, subset, ramp):
     probs = log_probs.exp()
     adaptation = -method.entropy_weight * (probs * log_probs).sum(1).mean()
     for layer, h in enumerate(features):
-        verdicts = mlp(w / f"discriminator_{layer}", losses.reverse(h))
+        discriminator = w / f"discriminator_{layer}"
+        verdicts = mlp(discriminator, h.detach())
+        adaptation += (
+            method.adversarial_weight * F.softplus(-mlp(discriminator.frozen(), h[n:])).mean()
+        )
         adaptation += method.lmmd_weight * losses.lmmd(h[:n], h[n:], labels, probs)
         adaptation += method.adversarial_weight * losses.adversarial(verdicts[:n], verdicts[n:])
     sizes = sum((term[:n] ** 2).sum(1) for term in corrections)

@@ -31,6 +31,10 @@ class Weights:
     def parameters(self):
         return {path: tensor for path, tensor in self.tensors.items() if tensor.requires_grad}
 
+    def frozen(self):
+        own = {path: t.detach() for path, t in self.tensors.items() if path.startswith(self.prefix)}
+        return Weights(own, self.prefix)
+
     def __truediv__(self, name):
         return Weights(self.tensors, f"{self.prefix}{name}/")
 

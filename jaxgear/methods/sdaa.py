@@ -29,6 +29,7 @@ class ResNetSchedule(NeuralMethod):
     epochs: int = 20
     steps_per_epoch: int | None = 20
     batch_size: int = 32
+    learning_rate: float = 5e-4
     window_length: int = 4096
     windows_per_class: int = 394
 
@@ -38,6 +39,9 @@ class ResNetSchedule(NeuralMethod):
 @dataclass(frozen=True)
 class Sdaa(ResNetSchedule):
     """Per-class discriminators and conditional MMD, on ResNet18 features of a spectrogram."""
+
+    alignment_weight: float = 0.3
+    """At 1, CMMD on the first, random pseudo-labels can keep the classifier from ever learning."""
 
     def alignment(self, source: Outputs, target: Outputs, labels: jax.Array) -> Metrics:
         """The joint term of eq. 11. Target classes in eq. 10 are hard pseudo-labels."""

@@ -63,13 +63,13 @@ class SsmclDa(NeuralMethod):
     adapted_layers: int = 2
     """1 adapts the pooled features; 2 also the classifier's hidden layer."""
     lmmd_weight: float = 0.5
-    adversarial_weight: float = 0.1
+    adversarial_weight: float = 1.0
     regulariser_weight: float = 0.01
     entropy_weight: float = 0.1
     regulariser_share: float = 1.0
     """P in eq. 17: each source window joins the subset with probability P / classes."""
-    inverted_labels: bool = False
-    """Train the features with eq. 16 instead of gradient reversal."""
+    inverted_labels: bool = True
+    """Train the features with eq. 16. Gradient reversal, the alternative, oscillates more."""
 
     has_own_backbone: ClassVar[bool] = True
 

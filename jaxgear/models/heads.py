@@ -27,8 +27,11 @@ def correction(width: int, name: str) -> nn.Module:
     return Mlp(width // 2, width, out_init=nn.initializers.zeros, name=name)
 
 
-def discriminator(name: str, hidden: int = 128) -> nn.Module:
-    """Features [batch, width] to a logit [batch, 1] that is positive for the source."""
+def discriminator(name: str, hidden: int = 1024) -> nn.Module:
+    """Features [batch, width] to a logit [batch, 1] that is positive for the source.
+
+    A narrow one learns more slowly than the encoder, which then overshoots instead of aligning.
+    """
     return Mlp(hidden, 1, name=name)
 
 

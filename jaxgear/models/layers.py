@@ -166,8 +166,8 @@ standardise = jax.custom_vjp(_standardise, nondiff_argnums=(1, 2))
 standardise.defvjp(_standardise_forward, _standardise_backward)
 
 
-def _affine(module: nn.Module, x: jax.Array) -> jax.Array:
-    scale = module.param("scale", nn.initializers.ones, (x.shape[-1],))
+def _affine(module: nn.Module, x: jax.Array, first_scale: float = 1.0) -> jax.Array:
+    scale = module.param("scale", nn.initializers.constant(first_scale), (x.shape[-1],))
     bias = module.param("bias", nn.initializers.zeros, (x.shape[-1],))
     return x * per_feature(scale, x) + per_feature(bias, x)
 
@@ -183,6 +183,7 @@ class LayerNorm(nn.Module):
 class BatchNorm(nn.Module):
     """Normalisation over all but the last axis. Under sharding it sees the global batch."""
 
+    first_scale: float = 1.0
     momentum: float = 0.9
 
     @nn.compact
@@ -193,13 +194,13 @@ class BatchNorm(nn.Module):
         if not train:
             scale = jax.lax.rsqrt(variance.value + 1e-5)
             rows = (rows - mean.value[None]) * scale[None]
-            return _affine(self, rows).reshape(x.shape)
+            return _affine(self, rows, self.first_scale).reshape(x.shape)
         if not self.is_initializing():
             batch_mean = rows.mean(0, keepdims=True)
             batch_variance = jnp.mean((rows - batch_mean) ** 2, 0)
             mean.value += (1 - self.momentum) * (batch_mean[0] - mean.value)
             variance.value += (1 - self.momentum) * (batch_variance - variance.value)
-        return _affine(self, standardise(rows, 0, 1e-5)).reshape(x.shape)
+        return _affine(self, standardise(rows, 0, 1e-5), self.first_scale).reshape(x.shape)
 
 
 class SelfAttention(nn.Module):

@@ -28,7 +28,9 @@ class BasicBlock(nn.Module):
     def __call__(self, x: jax.Array, *, train: bool) -> jax.Array:
         def normalised(name: str, x: jax.Array, size: int, stride: int) -> jax.Array:
             y = Conv2d(self.features, size, stride, name=name)(x)
-            return BatchNorm(name=f"{name}_norm")(y, train=train)
+            # Starting each block as the identity lets a few hundred steps be enough.
+            first_scale = 0.0 if name == "second" else 1.0
+            return BatchNorm(first_scale, name=f"{name}_norm")(y, train=train)
 
         y = normalised("second", nn.relu(normalised("first", x, 3, self.stride)), 3, 1)
         return nn.relu(y + (x if self.stride == 1 else normalised("shortcut", x, 1, self.stride)))

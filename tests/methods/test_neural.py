@@ -75,8 +75,8 @@ def test_the_curriculum_is_the_published_one():
 
 
 def test_inverted_labels_train_the_discriminator_alike_and_the_features_differently():
-    reversal, _ = gradients(small("ssmcl-da"), 1.0)
-    inverted, _ = gradients(small("ssmcl-da", inverted_labels=True), 1.0)
+    reversal, _ = gradients(small("ssmcl-da", inverted_labels=False), 1.0)
+    inverted, _ = gradients(small("ssmcl-da"), 1.0)
     for a, b in zip(
         *(jax.tree.leaves(g["discriminator_0"]) for g in (reversal, inverted)), strict=True
     ):
