@@ -21,10 +21,11 @@ def holding(recording: Recording, block: Block, **changes: Any) -> Recording:
     return dataclasses.replace(recording, blocks=lambda: iter([block]), **changes)
 
 
-@functools.cache
-def _in_memory(variant: Variant, recording: Recording) -> Recording:
-    """Tasks share recordings. The variant tells apart those of one name, such as noisy ones."""
+def _in_memory(recording: Recording) -> Recording:
     return holding(recording, recording.load())
+
+
+_read_once = functools.cache(_in_memory)
 
 
 def changed(task: Task, change: Any) -> Task:
@@ -35,9 +36,9 @@ def changed(task: Task, change: Any) -> Task:
 
 def load(dataset: str, name: str, data: Path | None, **variant: Any) -> Task:
     """With no ``data`` folder, the task is simulated."""
-    chosen = Variant(**variant)
-    task = load_task(dataset, name, data and data / dataset, chosen)
-    return changed(task, functools.partial(_in_memory, chosen))
+    task = load_task(dataset, name, data and data / dataset, Variant(**variant))
+    # The cache goes by name, which a variant's recordings share with the plain ones.
+    return changed(task, _in_memory if variant else _read_once)
 
 
 def cut(recordings: Iterable[Recording], seconds: float = FILE_SECONDS) -> list[Recording]:

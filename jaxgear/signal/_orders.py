@@ -49,6 +49,8 @@ def interpolate(x: ArrayLike, positions: ArrayLike, *, lobes: int = 8) -> jax.Ar
     kernel = jnp.sin(phase) / phase * (1 + jnp.cos(phase / lobes))
     inside = jnp.clip(taps, 0, x.shape[-1] - 1)
     kernel = jnp.where(taps == inside, kernel / kernel.sum(-1, keepdims=True), 0)
+    # Without the barrier, XLA computes the kernel again for every channel.
+    kernel = jax.lax.optimization_barrier(kernel)
     neighbours = jnp.take(x, inside.astype(jnp.int32), axis=-1, mode="clip")
     return (neighbours * jnp.broadcast_to(kernel, neighbours.shape)).sum(-1)
 

@@ -24,14 +24,18 @@ def rising_edges(tacho: Array) -> tuple[Array, Array]:
     Also gives the signal less that upper threshold.
     """
     xp = tacho.__array_namespace__()
-    # The levels are means, not extremes, so that a spike cannot move a threshold.
-    upper = tacho > tacho.mean()
-    high = xp.where(upper, tacho, 0).sum() / xp.maximum(upper.sum(), 1)
-    low = xp.where(upper, 0, tacho).sum() / xp.maximum((~upper).sum(), 1)
-    upper = tacho > (low + high) / 2
-    high = xp.where(upper, tacho, 0).sum() / xp.maximum(upper.sum(), 1)
-    excess = tacho - (0.4 * low + 0.6 * high).astype(tacho.dtype)
-    above, below = excess > 0, tacho < (0.7 * low + 0.3 * high).astype(tacho.dtype)
+    centred = tacho - tacho.mean()
+    # Wide pulses straddle the mean, and narrow ones lie far to one side of it. Otsu's criterion
+    # picks the split. Its levels are means, not extremes, so a spike cannot move a threshold.
+    splits = [centred > level for level in (0, centred.max() / 2, centred.min() / 2)]
+    totals = xp.stack([(centred * split).sum() for split in splits])
+    counts = xp.stack([xp.count_nonzero(split) for split in splits])
+    highs = totals / xp.maximum(counts, 1)
+    lows = -totals / xp.maximum(len(tacho) - counts, 1)
+    best = (-highs * lows).argmax()
+    low, high = lows[best].astype(tacho.dtype), highs[best].astype(tacho.dtype)
+    excess = centred - (0.4 * low + 0.6 * high)
+    above, below = excess > 0, centred < 0.7 * low + 0.3 * high
     # The lowest bit carries the last decided level across the samples between the thresholds.
     decided = xp.where(above | below, 2 * xp.arange(1, len(tacho) + 1, dtype="int32") + below, 0)
     is_low = xp.maximum.accumulate(decided) % 2 == 1

@@ -76,7 +76,9 @@ class Adaptation:
             notes.append(f"Labelled target recordings gave {names(self.labels[self.given])}.")
         if (named & ~self.given).any():
             by_class = np.bincount(self.labels, shares * named)
-            found = ", ".join(f"{classes[c]} {by_class[c]:.0%}" for c in np.flatnonzero(by_class))
+            found = ", ".join(
+                f"{classes[c]} {by_class[c]:.0%}" for c in np.flatnonzero(by_class).tolist()
+            )
             notes.append(
                 f"The target's windows were grouped into classes, {self.assumption}: {found}."
             )

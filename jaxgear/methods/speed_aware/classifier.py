@@ -139,7 +139,7 @@ class SpeedAwareClassifier:
         fields = dict(values)
         if fields.pop("format_version", None) != FORMAT_VERSION:
             raise InputError("This run's features are another version's. Fit it again.")
-        return cls(**fields | {"layout": Layout(**fields["layout"]), "head": Head(**arrays)})
+        return cls(Layout(**fields.pop("layout")), Head(**arrays), **fields)
 
     def _whole_span(self, inputs: Mapping[str, Any], rate: float) -> Any:
         """The samples in a whole window."""
@@ -167,4 +167,7 @@ class SpeedAwareClassifier:
             rows = features(batch.inputs, self.layout, rate)
             noisiness = self._whole_span(batch.inputs, rate) / lengths
             results = rows, *_answer(head, rows, noisiness, rpm, home)
-            yield batch, *jax.tree.map(lambda array, n=count: np.asarray(array)[:n], results)
+            own_rows, answer, strangeness = jax.tree.map(
+                lambda x, n=count: np.asarray(x)[:n], results
+            )
+            yield batch, own_rows, answer, strangeness

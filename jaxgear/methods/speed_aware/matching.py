@@ -74,7 +74,7 @@ def match(
 
 
 def _explained_by_shift(sums: Floats, count: int) -> Floats:
-    """The log likelihood won by integrating the shift out of ``count`` clusters' summed residuals."""
+    """The log likelihood won by integrating the shift out of ``count`` summed residuals."""
     variances = _SHIFTS**2 / SCORE_NOISE**2
     fit = (sums**2).sum(1, keepdims=True) / (2 * SCORE_NOISE**2 * (count + 1 / variances))
     freedom = (sums.shape[1] - 1) / 2 * np.log1p(count * variances)

@@ -1,5 +1,6 @@
 """Draws the training windows' features from the recordings, in bounded memory."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,25 +32,32 @@ class Sample(NamedTuple):
 
 def draw_sample(request: FitRequest, layout: Layout) -> Sample:
     """Take windows evenly from all of each recording, and equally from long and short ones."""
-    everything = [*request.source, *request.target]
     target_conditions = {recording.condition for recording in request.target} - {None}
+    chosen = _share_out(request.target, _WINDOWS_PER_DOMAIN)
+    for name in request.classes:
+        own = [recording for recording in request.source if recording.label == name]
+        chosen += _share_out(own, _WINDOWS_PER_DOMAIN // len(request.classes) + 1)
     conditions: dict[str | None, int] = {}
     parts = []
-    for index, recording in enumerate(everything):
-        labelled = index < len(request.source)
-        quota = _WINDOWS_PER_DOMAIN // len(request.source if labelled else request.target)
-        rows, rpm = spread_features(recording, layout, max(1, quota))
+    for index, (recording, quota) in enumerate(chosen):
+        rows, rpm = spread_features(recording, layout, quota)
         if not recording.pulses_per_rev:
             rpm[:] = np.median(rpm)  # The speed is steady, so a stray estimate is an error.
-        in_target = not labelled or recording.condition in target_conditions
+        label = -1 if recording.label is None else request.classes.index(recording.label)
+        in_target = label < 0 or recording.condition in target_conditions
         condition = (
             0 if in_target else conditions.setdefault(recording.condition, len(conditions) + 1)
         )
-        label = request.classes.index(str(recording.label)) if labelled else -1
         facts = (np.full(len(rows), fact) for fact in (index, condition, label, in_target))
         parts.append(Sample(rows, rpm, *facts))
-        request.progress("Analysing recordings", index + 1, len(everything))
+        request.progress("Analysing recordings", index + 1, len(chosen))
     return Sample(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def _share_out(recordings: Sequence[Recording], windows: int) -> list[tuple[Recording, int]]:
+    """Give each recording its quota; if they outnumber the windows, some get none."""
+    kept = np.sort(np.random.default_rng(0).permutation(len(recordings))[:windows])
+    return [(recordings[index], windows // len(kept)) for index in kept]
 
 
 def spread_features(recording: Recording, layout: Layout, quota: int) -> tuple[Floats, Floats]:

@@ -69,7 +69,7 @@ def _features(
     marks: jax.Array | None = None,
 ) -> jax.Array:
     size = window.shape[-1]
-    weights = taper(np.arange(size), length, 0.1)[None]
+    weights = jax.lax.optimization_barrier(taper(np.arange(size), length, 0.1))[None]
     # Subtracting one sample first keeps a large offset from swamping the sum in float32.
     signal = window - window[:, :1]
     signal = (signal - (signal * weights).sum(-1, keepdims=True) / weights.sum()) * weights
@@ -96,12 +96,21 @@ def _features(
 
 def _pool(lines: jax.Array, centres: NDArray[np.float64], width: float = 0) -> jax.Array:
     """Means of the last axis under triangles that reach the next centre, or ``width`` lines."""
-    reach = np.maximum(np.gradient(centres), max(width, 1))[:, None]
-    index = np.ceil(centres[:, None] - reach) + np.arange(2 * np.ceil(reach.max()))
-    inside = np.clip(index, 0, lines.shape[-1] - 1)
-    weights = np.maximum(1 - np.abs(index - centres[:, None]) / reach, 0)
-    weights = (weights / weights.sum(-1, keepdims=True)).astype(np.float32)
-    return (jnp.take(lines, inside.astype(np.int32), axis=-1, mode="clip") * weights[None]).sum(-1)
+    reaches = np.maximum(np.gradient(centres), max(width, 1))
+    # Without the barrier, XLA computes each line again for every triangle that reads it.
+    lines = jax.lax.optimization_barrier(lines)
+    # Triangles of like width are read together, so that little of a read is padding.
+    ends = np.flatnonzero(np.diff(np.maximum(np.log2(reaches), 3) // 2) > 0) + 1
+    means = []
+    for centre, reach in zip(
+        np.split(centres[:, None], ends), np.split(reaches[:, None], ends), strict=True
+    ):
+        index = np.ceil(centre - reach) + np.arange(2 * np.ceil(reach.max()))
+        weights = np.maximum(1 - np.abs(index - centre) / reach, 0)
+        weights = (weights / weights.sum(-1, keepdims=True)).astype(np.float32)
+        inside = np.clip(index, 0, lines.shape[-1] - 1).astype(np.int32)
+        means.append((jnp.take(lines, inside, axis=-1, mode="clip") * weights[None]).sum(-1))
+    return jnp.concatenate(means, axis=-1)
 
 
 def _without_trend(level: jax.Array) -> jax.Array:

@@ -84,7 +84,8 @@ def stream_batches(
     for padded, alike in itertools.groupby(windows, lambda one: padded_size(one.span)):
         rows = max(1, min(_BATCH, (1 << 20) // padded))
         while group := list(itertools.islice(alike, rows)):
-            yield _batch(group, rows, padded, recording, layout)
+            alone = len(group) == 1 and group[0].start == 0
+            yield _batch(group, 1 if alone else rows, padded, recording, layout)
 
 
 def _check(recording: Recording, layout: Layout) -> None:
