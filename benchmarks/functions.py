@@ -1,9 +1,11 @@
 """The public losses and signal tools, each checked against its twin."""
 
 import functools
+import math
 
 import jax
 import numpy as np
+import scipy.interpolate
 import scipy.signal
 import torch
 
@@ -80,6 +82,31 @@ def augment(batch, length):
     return Case(lambda: signal.dual_views(key, ours)[1], rivals, bytes_moved=3 * x.nbytes)
 
 
+def order_tracking(channels, length, samples_per_rev, revolutions):
+    """Angular resampling under a speed that rises by half."""
+    x, ours, theirs = _signals(channels, length)
+    time = np.linspace(0, 1, length)
+    angle = ((revolutions + 1) * (0.8 * time + 0.2 * time**2)).astype(np.float32)
+    resampler = twin_signal.angular_resampler(length, samples_per_rev, revolutions, theirs.device)
+    tracked = functools.partial(
+        signal.angular_resample, ours, jax.device_put(angle), samples_per_rev, revolutions
+    )
+    require_equal(tracked(), resampler(theirs, tensor(angle)), "Angular resampling", 2e-2)
+
+    def with_scipy():
+        factor = math.ceil(3 * length / (samples_per_rev * revolutions))
+        steps = np.arange(samples_per_rev * revolutions * factor) / (samples_per_rev * factor)
+        fine = scipy.interpolate.make_interp_spline(angle, x, axis=1)(steps)
+        return scipy.signal.resample_poly(fine, 1, factor, axis=1)
+
+    return Case(
+        tracked,
+        _called_with(resampler, theirs, tensor(angle)),
+        bytes_moved=x.nbytes + angle.nbytes + tracked().nbytes,
+        context={"scipy, cubic": with_scipy},
+    )
+
+
 _LOSS_SIZES = {
     "mmd": [(32, 32, 256, 5), (256, 256, 256, 5), (4096, 4096, 256, 5)],
     "lmmd": [(32, 32, 256, 5), (301, 173, 190, 13), (1024, 1024, 256, 31), (4096, 4096, 256, 100)],
@@ -100,4 +127,5 @@ CASES = {
     "stft_7x100003_window_300": functools.partial(stft, 7, 100_003, 300, 110),
     "augment_64x1024": functools.partial(augment, 64, 1024),
     "augment_333x3000": functools.partial(augment, 333, 3000),
+    "order_tracking_2x33333": functools.partial(order_tracking, 2, 33_333, 1024, 15),
 }

@@ -30,6 +30,7 @@ class ResNetSchedule(NeuralMethod):
     steps_per_epoch: int | None = 20
     batch_size: int = 32
     learning_rate: float = 5e-4
+    averaged_share: float = 0.0
     window_length: int = 4096
     windows_per_class: int = 394
 

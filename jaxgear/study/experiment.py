@@ -25,7 +25,14 @@ class Paper(NamedTuple):
 
 PAPERS = {"ssmcl-da": Paper("A_to_B", 80, 300), "sdaa": Paper("V1_to_V2", 394, 78)}
 _RESAMPLED = {"plx120": 8192.0}
-_BACKBONE = ("encoder", "epochs", "steps_per_epoch", "batch_size", "learning_rate")
+_BACKBONE = (
+    "encoder",
+    "epochs",
+    "steps_per_epoch",
+    "batch_size",
+    "learning_rate",
+    "averaged_share",
+)
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ class Stage:
     steps_per_epoch: int | None = None
     """By default, one pass over the source windows."""
     matmul_precision: str = "float32"
+    averaged_epochs: int = 0
+    """The outcome is the mean of the variables after each of the last so many epochs."""
 
     @property
     def epoch_steps(self) -> int:
@@ -71,7 +73,7 @@ class Hooks:
 
 
 class Outcome(NamedTuple):
-    """The last variables, and one row of mean metrics per epoch."""
+    """The final variables, and one row of mean metrics per epoch."""
 
     variables: Variables
     history: list[dict[str, float]]
@@ -91,7 +93,10 @@ def _start(member: Member) -> step.State:
     known = flatten_dict(jax.device_get(member.start_from or {}))
     fresh = flatten_dict(state.variables)
     merged = unflatten_dict({path: known.get(path, value) for path, value in fresh.items()})
-    return state._replace(**merged)
+    state = state._replace(**merged)
+    if member.stage.averaged_epochs > 1:
+        return state._replace(average=jax.tree.map(np.array, state.variables))
+    return state
 
 
 def _require_finite(values: Any, stage: Stage, epoch: int, folder: Path | None) -> None:
@@ -133,7 +138,7 @@ def train_together(members: Sequence[Member], hooks: Hooks | None = None) -> lis
         kept = folder if epoch > 1 else None
         _require_finite([row["loss"] for row in means], stage, epoch, kept)
         if hooks.evaluate:
-            each = step.unstack(state.variables, len(members))
+            each = step.unstack(state.reported, len(members))
             means = [
                 {**row, **hooks.evaluate(stage, v)} for row, v in zip(means, each, strict=True)
             ]
@@ -146,7 +151,7 @@ def train_together(members: Sequence[Member], hooks: Hooks | None = None) -> lis
                 checkpoints.save(folder, state, histories)
                 saved_at = time.monotonic()
         hooks.progress(stage.name, epoch * stage.epoch_steps, stage.steps)
-    return list(map(Outcome, step.unstack(state.variables, len(members)), histories))
+    return list(map(Outcome, step.unstack(state.reported, len(members)), histories))
 
 
 def _run_epochs(
@@ -165,10 +170,14 @@ def _run_epochs(
             state, metrics = step.run_steps(stage.objective, mesh, state, *chunk[:2], schedule)
         logged.append(jax.device_get(metrics))
         if chunk.ends_epoch:
+            epoch = next(numbers)
+            if state.average:
+                seen = epoch - (stage.epochs - stage.averaged_epochs)
+                state = step.averaged(state, 1 / max(seen, 1))
             by_seed = {
                 name: np.concatenate([np.atleast_2d(part[name]) for part in logged], 1).mean(1)
                 for name in metrics
             }
             means = [{n: float(m[i]) for n, m in by_seed.items()} for i in range(len(members))]
-            yield next(numbers), state, means
+            yield epoch, state, means
             logged = []

@@ -24,10 +24,16 @@ class State(NamedTuple):
     batch_stats: Any
     optimiser: Any
     step: jax.Array
+    average: Any = None
+    """Of ``variables`` over the last epochs, if the stage asks for one. Training never reads it."""
 
     @property
     def variables(self) -> dict[str, Any]:
         return {"params": self.params, "batch_stats": self.batch_stats}
+
+    @property
+    def reported(self) -> dict[str, Any]:
+        return self.average or self.variables
 
 
 class Schedule(NamedTuple):
@@ -86,6 +92,13 @@ def _initial_state(objective: nn.Module, batch: Batch, seed: int) -> State:
     return State(params, variables.get("batch_stats", {}), optimiser, jnp.zeros((), jnp.int32))
 
 
+@functools.partial(jax.jit, donate_argnums=0)
+def averaged(state: State, weight: float) -> State:
+    """Move the average toward the current variables; all the way if ``weight`` is 1."""
+    mixed = jax.tree.map(lambda a, v: (1 - weight) * a + weight * v, state.average, state.variables)
+    return state._replace(average=mixed)
+
+
 def gradients(
     objective: nn.Module, variables: dict[str, Any], batch: Batch, key: jax.Array, progress: Any
 ) -> tuple[Any, tuple[Metrics, Any]]:
@@ -133,6 +146,6 @@ def _steps(
         grads, (metrics, stats) = gradients(objective, state.variables, batch, key, progress)
         directions, optimiser = optax.scale_by_adam().update(grads, state.optimiser)
         params = jax.tree.map(lambda p, d: p - schedule.learning_rate * d, state.params, directions)
-        return State(params, stats, optimiser, state.step + 1), metrics
+        return State(params, stats, optimiser, state.step + 1, state.average), metrics
 
     return jax.lax.scan(step, state, rows)

@@ -26,7 +26,7 @@ class Regression(nn.Module):
 def regression(**options):
     x = np.random.default_rng(0).standard_normal((50, 3), np.float32)
     data = Batch(x, x @ np.array([1, -2, 0.5], np.float32))
-    return loop.Stage("fit", Regression(**options), data, 20, 8, 0.1)
+    return loop.Stage("fit", Regression(**options), data, 20, 8, 0.1, averaged_epochs=4)
 
 
 def test_it_learns_and_reports_every_epoch():
@@ -35,6 +35,19 @@ def test_it_learns_and_reports_every_epoch():
     np.testing.assert_allclose(outcome.variables["params"]["weights"], [1, -2, 0.5], atol=0.02)
     assert [row["epoch"] for row in outcome.history] == list(range(1, 21))
     assert seen == [("fit", 7 * epoch, 140) for epoch in range(21)]
+
+
+def test_the_outcome_is_the_mean_over_the_last_epochs():
+    seen = []
+
+    def note(stage, variables):
+        seen.append(np.array(variables["params"]["weights"]))
+        return {}
+
+    stage = dataclasses.replace(regression(), epochs=6)
+    loop.train(dataclasses.replace(stage, averaged_epochs=0), 0, loop.Hooks(evaluate=note))
+    weights = loop.train(stage, 0).variables["params"]["weights"]
+    np.testing.assert_allclose(weights, np.mean(seen[-4:], axis=0), rtol=1e-5)
 
 
 def test_seeds_trained_together_equal_seeds_trained_alone():
@@ -92,7 +105,7 @@ def test_an_interrupted_stage_resumes_to_the_same_result(tmp_path, resumed_on):
 
 
 def test_a_non_finite_loss_stops_and_leaves_the_last_good_checkpoint(tmp_path):
-    stage = regression(breaks_at=0.125)
+    stage = dataclasses.replace(regression(breaks_at=0.125), averaged_epochs=0)
     with pytest.raises(loop.DivergedError, match=r"non-finite in epoch 3 .* last good checkpoint"):
         loop.train(stage, 0, loop.Hooks(checkpoints=tmp_path, checkpoint_every_s=0))
     like = step.initial_state(stage.objective, stage.data, 0)

@@ -77,6 +77,11 @@ class NeuralMethod:
     batch_size: int = 64
     """Windows per domain in one step, over all devices."""
     learning_rate: float = 1e-3
+    averaged_share: float = 0.2
+    """The model is the mean of the weights over this last share of the epochs; 0 takes the last.
+
+    At a fixed learning rate, and above all against a discriminator, single epochs are erratic.
+    """
     alignment_weight: float = 1.0
     adapt: bool = True
     precision: Literal["float32", "tensorfloat32", "bfloat16"] = "float32"
@@ -102,6 +107,8 @@ class NeuralMethod:
         if self.window_length < max(SHORTEST_WINDOW, self.stft_window):
             shortest = max(SHORTEST_WINDOW, self.stft_window)
             raise InputError(f"window_length must be at least {shortest}.")
+        if not 0 <= self.averaged_share <= 1:
+            raise InputError(f"averaged_share must be from 0 to 1; got {self.averaged_share}.")
         self.new_encoder()
 
     def new_encoder(self) -> nn.Module:
@@ -136,7 +143,8 @@ class NeuralMethod:
         """A stage on this method's schedule."""
         schedule = (self.epochs, self.batch_size, self.learning_rate, self.steps_per_epoch)
         stage = loop.Stage(name, objective, data, *schedule, self.precision)
-        return dataclasses.replace(stage, **changes)
+        stage = dataclasses.replace(stage, **changes)
+        return dataclasses.replace(stage, averaged_epochs=round(self.averaged_share * stage.epochs))
 
     def stages(self, windows: Windows) -> list[loop.Stage]:
         """The stages to run, in order. Each starts from the variables of the one before."""
@@ -150,7 +158,7 @@ class NeuralMethod:
         return {kind: tree["network"] for kind, tree in variables.items() if "network" in tree}
 
     def train(self, windows: Windows, seed: int = 0, hooks: loop.Hooks | None = None) -> Trained:
-        """Run every stage. The model returned is the last, never one picked by its accuracy."""
+        """Run every stage. The model returned is the final one, never one picked by accuracy."""
         return self.train_together({seed: windows}, hooks)[0]
 
     def train_together(
