@@ -57,8 +57,8 @@ class SpeedAwareClassifier:
         """Split the lead of the class's logit over the other classes' among the spectral lines."""
         head, classes = self.head, len(self.head.class_offsets)
         lead = np.eye(classes)[label] - 1 / classes
-        # Anchors are compared with those of their own domain, or the condition would explain all.
-        peers = head.from_target[:, None] == head.from_target
+        # Anchors are compared with those of their own condition, or that would explain all.
+        peers = head.conditions[:, None] == head.conditions
         peers = peers / peers.sum(0)
         anchor_leads = (head.anchor_weights - head.anchor_weights @ peers) * head.anchor_classes[
             :, label
@@ -147,14 +147,16 @@ class SpeedAwareClassifier:
 
     def _home(self, recording: Recording, as_target: bool) -> NDArray[np.float32]:
         """Mark the anchors that come from the recording's own condition, as far as is known."""
-        from_target = self.head.from_target
-        if as_target and from_target.any():
-            return from_target
-        # Without a name, a speed equal to the source's is the only sign of being in its condition.
-        named = {name.casefold() for name in self.sources}
-        condition = recording.condition
-        in_source = condition.casefold() in named if condition else bool(self.layout.revolutions)
-        return (1 - from_target) * in_source
+        conditions, names = self.head.conditions, [name.casefold() for name in self.sources]
+        if as_target and not conditions.all():
+            own = conditions == 0
+        elif not recording.condition:
+            # Without a name, a speed equal to a source's is the only sign of being in it.
+            own = (conditions > 0) & bool(self.layout.revolutions)
+        else:
+            name = recording.condition.casefold()
+            own = conditions == (names.index(name) + 1 if name in names else -1)
+        return own.astype(np.float32)
 
     def _answers(
         self, recording: Recording, as_target: bool

@@ -38,7 +38,6 @@ _FAR = 0.6
 class _Anchor(NamedTuple):
     cluster: Cluster
     probabilities: Floats
-    from_target: bool = False
     trusted: bool = True
     familiar: bool = True
 
@@ -64,32 +63,24 @@ def fit_head(
             adaptation = balance(sample, windows, scores, yardstick.scatter)
         else:
             adaptation = adapt(sample, windows, scores, yardstick, healthy)
-        anchors += [
-            _Anchor(
-                cluster, adaptation.probabilities[index], True, adaptation.trusted[index], not new
-            )
-            for index, (cluster, new) in enumerate(
-                zip(adaptation.clusters, adaptation.foreign, strict=True)
-            )
-        ]
+        facts = adaptation.probabilities, adaptation.trusted, ~adaptation.foreign
+        anchors += map(_Anchor, adaptation.clusters, *facts)
         # Learning from only some of the classes would teach that the target means those.
         if adaptation.complete:
             labels = adaptation.window_labels(sample)
             cells = find_cells(windows, labels, sample.conditions, yardstick.scatter)
             weights, offsets = class_scores(windows, cells)
 
-    clusters = [anchor.cluster for anchor in anchors]
-    probabilities, from_target, trusted, familiar = map(
-        np.array, list(zip(*anchors, strict=True))[1:]
-    )
+    clusters, *columns = zip(*anchors, strict=True)
+    probabilities, trusted, familiar = map(np.array, columns)
+    conditions = np.array([sample.conditions[cluster.members[0]] for cluster in clusters])
     means = np.stack([cluster.mean for cluster in clusters])
     noise = np.array([cluster.scatter + cluster.error for cluster in clusters])
     near = _DRIFT * noise + _NEAR * yardstick.gap
     nothing = (white_noise.mean(0) - weighting.centre) * weighting.scale
     labels = probabilities.argmax(1)
-    complete = np.array(
-        [len(set(labels[trusted & (from_target == own)])) for own in from_target]
-    ) == len(offsets)
+    classes_seen = [len(set(labels[trusted & (conditions == own)])) for own in conditions]
+    complete = np.array(classes_seen) == len(offsets)
     head = Head(
         weighting.centre,
         weighting.scale,
@@ -100,7 +91,7 @@ def fit_head(
         anchor_classes=probabilities,
         trusted=trusted,
         anchor_rpm=np.array([np.median(sample.rpm[cluster.members]) for cluster in clusters]),
-        from_target=from_target,
+        conditions=conditions,
         noise=noise,
         reach=np.where(complete, _REACH_WHEN_COMPLETE, _REACH) * yardstick.gap + _DRIFT * noise / 2,
         near=near,

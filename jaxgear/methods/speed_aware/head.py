@@ -29,7 +29,7 @@ class Head(NamedTuple):
     anchor_classes: np.ndarray  # [A, C], probabilities
     trusted: np.ndarray  # [A], 0 where those are too unsure to replace a window's own scores
     anchor_rpm: np.ndarray  # [A], 1 without speed
-    from_target: np.ndarray  # [A], 0 or 1
+    conditions: np.ndarray  # [A], 0 for the target, and the sources from 1
     noise: np.ndarray  # [A], the squared distance that an anchor's own windows keep from it
     reach: np.ndarray  # [A], how much further a window may be, and be classified among anchors
     near: np.ndarray  # [A], and be familiar in the anchor's own condition

@@ -16,7 +16,7 @@ from jaxgear.methods.speed_aware.classifier import SpeedAwareClassifier
 from jaxgear.methods.speed_aware.clusters import Floats
 from jaxgear.methods.speed_aware.fitting import fit_head
 from jaxgear.methods.speed_aware.layout import Extent, Layout, choose_layout
-from jaxgear.methods.speed_aware.sample import draw_sample, spread_features
+from jaxgear.methods.speed_aware.sample import draw_sample, source_conditions, spread_features
 from jaxgear.methods.speed_aware.views import describe_views
 from jaxgear.methods.speed_aware.weighting import weigh_views
 from jaxgear.methods.speed_aware.windows import measure_extent, padded_size
@@ -62,10 +62,9 @@ class SpeedAware:
         notes = _describe_windows(layout, recordings) + weighting.describe(views)
         if adaptation is not None:
             notes += adaptation.describe(request.classes)
-        sources = sorted({recording.condition or "" for recording in request.source})
         domains = extents[: len(request.source)], extents[len(request.source) :] or extents
         exports = [_export_shape(layout, domain) for domain in domains]
-        return SpeedAwareClassifier(layout, head, notes, sources, exports)
+        return SpeedAwareClassifier(layout, head, notes, source_conditions(request), exports)
 
     def restore(
         self, values: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]

@@ -25,30 +25,36 @@ class Sample(NamedTuple):
     """1 where speed is not used."""
     recordings: Integers
     conditions: Integers
+    """0 for the target, and from 1 in the order of ``source_conditions``."""
     labels: Integers
     """-1 where unlabelled."""
-    in_target: NDArray[np.bool_]
+
+    @property
+    def in_target(self) -> NDArray[np.bool_]:
+        return self.conditions == 0
+
+
+def source_conditions(request: FitRequest) -> list[str]:
+    """The labelled conditions other than the target's. One without a name is empty."""
+    target = {recording.condition for recording in request.target if recording.condition}
+    return sorted({recording.condition or "" for recording in request.source} - target)
 
 
 def draw_sample(request: FitRequest, layout: Layout) -> Sample:
     """Take windows evenly from all of each recording, and equally from long and short ones."""
-    target_conditions = {recording.condition for recording in request.target} - {None}
     chosen = _share_out(request.target, _WINDOWS_PER_DOMAIN)
     for name in request.classes:
         own = [recording for recording in request.source if recording.label == name]
         chosen += _share_out(own, _WINDOWS_PER_DOMAIN // len(request.classes) + 1)
-    conditions: dict[str | None, int] = {}
+    numbers = {name: number for number, name in enumerate(source_conditions(request), 1)}
     parts = []
     for index, (recording, quota) in enumerate(chosen):
         rows, rpm = spread_features(recording, layout, quota)
         if not recording.pulses_per_rev:
             rpm[:] = np.median(rpm)  # The speed is steady, so a stray estimate is an error.
         label = -1 if recording.label is None else request.classes.index(recording.label)
-        in_target = label < 0 or recording.condition in target_conditions
-        condition = (
-            0 if in_target else conditions.setdefault(recording.condition, len(conditions) + 1)
-        )
-        facts = (np.full(len(rows), fact) for fact in (index, condition, label, in_target))
+        condition = 0 if label < 0 else numbers.get(recording.condition or "", 0)
+        facts = (np.full(len(rows), fact) for fact in (index, condition, label))
         parts.append(Sample(rows, rpm, *facts))
         request.progress("Analysing recordings", index + 1, len(chosen))
     return Sample(*(np.concatenate(column) for column in zip(*parts, strict=True)))
