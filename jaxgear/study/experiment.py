@@ -32,6 +32,7 @@ _BACKBONE = (
     "batch_size",
     "learning_rate",
     "averaged_share",
+    "alignment_weight",
 )
 
 
