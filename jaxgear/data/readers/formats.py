@@ -57,6 +57,6 @@ def explain(error: Exception, path: Path) -> str:
     if isinstance(error, MemoryError):
         return "it does not fit in memory; split it, or save it as NPY or HDF5"
     if isinstance(error, ModuleNotFoundError) and error.name in _EXTRA_LIBRARIES:
-        return f"reading it needs {error.name}; run: pip install 'jaxgear[formats]'"
+        return f"reading it needs {error.name}; in a clone, run: pip install '.[formats]'"
     detail = " ".join(str(error).split())[:120] or type(error).__name__
     return f"it is damaged or is not a {path.suffix} file ({detail}); export or copy it again"

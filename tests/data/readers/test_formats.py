@@ -138,7 +138,7 @@ def test_a_missing_extra_is_named(tmp_path, refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "nptdms", None)
     monkeypatch.delitem(sys.modules, "jaxgear.data.readers.tdms", raising=False)
     (tmp_path / "a.tdms").write_text("x")
-    assert "pip install 'jaxgear[formats]'" in refusal(tmp_path / "a.tdms")
+    assert "pip install '.[formats]'" in refusal(tmp_path / "a.tdms")
 
 
 def test_files_that_unpack_out_of_proportion_are_refused(tmp_path, refusal, monkeypatch):
