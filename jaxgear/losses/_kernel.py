@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxgear.losses._batch import centre, product
 
 # Kernel entries held at once: within a CPU's cache, or enough to keep an accelerator busy.
-_CPU_BLOCK = 2**20
+_CPU_BLOCK = 2**18
 _ACCELERATOR_BLOCK = 2**26
 
 

@@ -43,16 +43,24 @@ def interpolate(x: ArrayLike, positions: ArrayLike, *, lobes: int = 8) -> jax.Ar
     The signal is zero outside its samples.
     """
     x, positions = jnp.asarray(x, float), jnp.asarray(positions, float)
-    taps = jnp.floor(positions)[:, None] + np.arange(1 - lobes, lobes + 1, dtype=np.float32)[None]
-    phase = jnp.pi * (taps - positions[:, None])
-    phase = jnp.where(jnp.abs(phase) < 1e-4, 1e-4, phase)
-    kernel = jnp.sin(phase) / phase * (1 + jnp.cos(phase / lobes))
-    inside = jnp.clip(taps, 0, x.shape[-1] - 1)
-    kernel = jnp.where(taps == inside, kernel / kernel.sum(-1, keepdims=True), 0)
-    # Without the barrier, XLA computes the kernel again for every channel.
-    kernel = jax.lax.optimization_barrier(kernel)
-    neighbours = jnp.take(x, inside.astype(jnp.int32), axis=-1, mode="clip")
-    return (neighbours * jnp.broadcast_to(kernel, neighbours.shape)).sum(-1)
+    whole = jnp.floor(positions)
+    fraction = jnp.clip(positions - whole, 1e-6, 1 - 1e-6)
+    # All taps share the sinc's sine but for its sign, so it cancels when they are normalised, and
+    # the window's cosines follow from one angle. The costly functions then run once per position.
+    cosine, sine = jnp.cos(np.pi / lobes * fraction), jnp.sin(np.pi / lobes * fraction)
+    padded = jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(2 * lobes, 2 * lobes)])
+    first = jnp.clip(whole, -lobes - 1, x.shape[-1] + lobes - 1).astype(jnp.int32) + 2 * lobes
+    total, weights = jnp.zeros(()), jnp.zeros(())
+    for tap in range(1 - lobes, lobes + 1):
+        turn = math.pi * tap / lobes
+        window = 1 + math.cos(turn) * cosine + math.sin(turn) * sine
+        weight = (-1) ** (tap % 2) * window / (fraction - tap)
+        neighbours = jnp.take(padded, first + tap, axis=-1, mode="clip")
+        total, weights = (
+            total + neighbours * jnp.broadcast_to(weight, neighbours.shape),
+            weights + weight,
+        )
+    return total / jnp.broadcast_to(weights, total.shape)
 
 
 @partial(jax.jit, static_argnames=("samples_per_rev", "revolutions", "speed_range"))
