@@ -2,12 +2,14 @@
 
 import dataclasses
 import logging
+import statistics
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Unpack
 
 from jaxgear import atomic, cautions, compilation, fitting, inputs, methods, runs, signal
+from jaxgear.data.recording import check_settings
 from jaxgear.diagnosis import Diagnosis, Failure, scan
 from jaxgear.errors import InputError
 from jaxgear.evaluation import Evaluation, score
@@ -72,16 +74,29 @@ class Model(runs.Run):
         runs.write(self, Path(path), overwrite=overwrite)
 
     def export(
-        self, path: PathLike, *, condition: str | None = None, overwrite: bool = False
+        self,
+        path: PathLike,
+        *,
+        condition: str | None = None,
+        rpm: float | None = None,
+        overwrite: bool = False,
     ) -> None:
-        """Write ONNX if ``path`` ends in ``.onnx``, and StableHLO if not."""
+        """Write ONNX if ``path`` ends in ``.onnx``, and StableHLO if not.
+
+        A window measured in revolutions is sized for ``rpm``, by default the condition's speed.
+        """
         from jaxgear import export
 
         known = [name for name in (*self.sources, self.target) if name]
         if condition is not None and not inputs.match(condition, known):
             raise InputError(f"The run has no condition {condition!r}. It has: {', '.join(known)}.")
         check_new_file(Path(path), overwrite=overwrite)
-        graph = self.classifier.inference_graph(as_target=self._counts_as_target(condition))
+        check_settings(str(path), rpm=rpm)
+        classifier, as_target = self.classifier, self._counts_as_target(condition)
+        rpm = rpm or (None if as_target else self._usual_rpm(condition or self.target))
+        if rpm and isinstance(classifier, export.SizedBySpeed):
+            classifier = classifier.sized_for(rpm)
+        graph = classifier.inference_graph(as_target=as_target)
         with writing(Path(path)):
             export.write(graph, self.classes, Path(path))
 
@@ -116,6 +131,14 @@ class Model(runs.Run):
 
     def _counts_as_target(self, condition: str | None) -> bool:
         return self.adapted and not inputs.match(condition, self.sources)
+
+    def _usual_rpm(self, condition: str | None) -> float | None:
+        speeds = [
+            one.rpm for one in self.training if one.rpm and inputs.match(condition, [one.condition])
+        ]
+        if speeds:
+            return statistics.median_low(speeds)
+        return self.habits.rpm.get(inputs.match(condition, self.habits.rpm) or "")
 
     def _diagnose(self, item: Item) -> Diagnosis:
         usual = self.target or (self.sources[0] if len(self.sources) == 1 else None)

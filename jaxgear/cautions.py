@@ -16,7 +16,12 @@ LEVEL_RATIO = 4.0
 def reviewed(diagnosis: Diagnosis, run: Run, assumptions: Sequence[str]) -> Diagnosis:
     """Add the reasons to doubt a diagnosis, and whether training has met the recording."""
     seen = (item.name for item in run.training if item.fingerprint == diagnosis.fingerprint)
-    doubts = (*_condition(diagnosis, run), *_speed(diagnosis, run), *_levels(diagnosis, run))
+    doubts = [doubt for check in (_condition, _speed, _levels) for doubt in check(diagnosis, run)]
+    if silent := len(diagnosis.windows) - diagnosis.counted_windows:
+        doubts.append(
+            f"A channel is constant in {silent} of {len(diagnosis.windows)} windows, which do not "
+            "count toward the diagnosis. Check the sensor and its cable."
+        )
     return dataclasses.replace(
         diagnosis, seen_in_training=next(seen, None), warnings=(*assumptions, *doubts)
     )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxgear.data.defects import Silences
 from jaxgear.data.recording import Recording
 from jaxgear.errors import InputError
 from jaxgear.metering import Meter
@@ -51,6 +52,11 @@ class Diagnosis:
     seen_in_training: str | None = None
     warnings: tuple[str, ...] = ()
 
+    @property
+    def counted_windows(self) -> int:
+        """How many windows the label rests on: all but the silent ones."""
+        return sum(self.votes.values())
+
     def summary(self) -> dict[str, Any]:
         """Give the JSON values, without the windows."""
         shown = (item.name for item in self.__dataclass_fields__.values() if item.repr)
@@ -75,35 +81,48 @@ class Failure:
 
 
 class _Tally:
-    """Sums over a recording's windows, and an evenly spaced sample of their embeddings."""
+    """Sums over the windows that hold a signal, and an evenly spaced sample of embeddings."""
 
     def __init__(self, classes: Sequence[str]) -> None:
         self.windows = Timeline(classes)
         self.probability_sums = np.zeros(len(classes))
         self.votes = np.zeros(len(classes), np.int64)
         self.rpm_sum = 0.0
+        self.silent: list[NDArray[np.int64]] = []
         self.sample: list[tuple[NDArray[np.float32], int]] = []
         self._stride = 1
 
-    def add(self, scores: WindowScores) -> None:
+    def add(self, scores: WindowScores, silent: NDArray[np.bool_]) -> None:
         first = len(self.windows)
         best = np.argmax(scores.probabilities, axis=1)
         self.windows.extend(scores)
-        self.probability_sums += np.asarray(scores.probabilities, float).sum(axis=0)
-        self.votes += np.bincount(best, minlength=len(self.votes))
-        self.rpm_sum += 0 if scores.rpm is None else np.asarray(scores.rpm, float).sum()
+        if silent.any():
+            self.silent.append(first + np.flatnonzero(silent))
+        self.probability_sums += np.asarray(scores.probabilities, float)[~silent].sum(axis=0)
+        self.votes += np.bincount(best[~silent], minlength=len(self.votes))
+        self.rpm_sum += 0 if scores.rpm is None else np.asarray(scores.rpm, float)[~silent].sum()
         while len(self.windows) > self._stride * EMBEDDED_WINDOWS:
             self._stride *= 2
             del self.sample[1::2]
         for index in range(-first % self._stride, len(best), self._stride):
             self.sample.append((np.array(scores.embedding[index], np.float32), int(best[index])))
 
+    def median_novelty(self) -> float:
+        values = self.windows.column("novelty")
+        if self.silent:
+            values = np.delete(values, np.concatenate(self.silent))
+        return float(np.median(values, overwrite_input=True))
+
 
 def scan(
     classifier: Classifier, classes: Sequence[str], recording: Recording, *, as_target: bool
 ) -> Diagnosis:
-    """Score every window, and label the recording with the class of highest mean probability."""
-    meter, tally = Meter(recording), _Tally(classes)
+    """Score every window, and label the recording with the class of highest mean probability.
+
+    Silent windows have no say in that: silence tends to pass for the healthy class.
+    """
+    silences, rate = Silences(), recording.sample_rate
+    meter, tally = Meter(recording, silences), _Tally(classes)
     for scores in classifier.scan(meter.recording, as_target=as_target):
         finite = np.isfinite(scores.probabilities).all(axis=1) & np.isfinite(scores.novelty)
         if not finite.all():
@@ -111,13 +130,17 @@ def scan(
                 f"{recording.name}: the window at {scores.start_s[finite.argmin()]:.4g} s gives no "
                 "finite answer. Look for a dropout or extreme values with `jaxgear inspect`."
             )
-        tally.add(scores)
+        tally.add(scores, silences.cover(scores.start_s * rate, scores.end_s * rate))
     meter.finish()
-    count = len(tally.windows)
-    if not count:
+    if not tally.windows:
         raise InputError(f"{recording.name}: it is too short to hold one window. Record longer.")
+    count = tally.votes.sum()
+    if not count:
+        raise InputError(
+            f"{recording.name}: a channel is constant in every window. Check the sensors."
+        )
     probabilities = (tally.probability_sums / count).round(7)
-    novelty = float(np.median(tally.windows.column("novelty"), overwrite_input=True))
+    novelty = tally.median_novelty()
     embedding, embedding_labels = zip(*tally.sample, strict=True)
     return Diagnosis(
         path=recording.name,
@@ -150,8 +173,8 @@ def partly_faulty(diagnosis: Diagnosis, healthy: str | None) -> bool:
     """Whether a recording is healthy on the whole, but not in a fair share of its windows."""
     if diagnosis.label != healthy or diagnosis.unfamiliar:
         return False
-    faulty = len(diagnosis.windows) - diagnosis.votes[diagnosis.label]
-    return faulty > max(1, PARTLY_FAULTY_SHARE * len(diagnosis.windows))
+    faulty = diagnosis.counted_windows - diagnosis.votes[diagnosis.label]
+    return faulty > max(1, PARTLY_FAULTY_SHARE * diagnosis.counted_windows)
 
 
 def verdict(diagnoses: Sequence[Diagnosis], healthy: str | None, failures: int = 0) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -123,7 +122,7 @@ def score(
     recordings = confusion_counts(true, predicted, len(classes))
 
     warnings = []
-    if seen := [PurePath(item.path).name for item in diagnoses if item.seen_in_training]:
+    if seen := [item.path for item in diagnoses if item.seen_in_training]:
         names = ", ".join(seen[:_NAMED_RECORDINGS]) + (", ..." * (len(seen) > _NAMED_RECORDINGS))
         warnings.append(
             f"{len(seen)} of {len(diagnoses)} recordings were also used in training, so the "

@@ -52,7 +52,12 @@ def fit_run(
     opened = [open_item(item) for item in items]
     _check_channels(opened)
     habits = learn_habits(items, opened)
-    opened = opened if adapt else opened[: len(selection.labelled)]
+    if not adapt:
+        lowest_rate = min(recording.sample_rate for recording in opened)
+        opened = opened[: len(selection.labelled)]
+        # The target is not learnt from, but the model must be able to take its recordings.
+        if lowest_rate < min(recording.sample_rate for recording in opened):
+            method = methods.create(method_name, **{"lowest_sample_rate": lowest_rate, **settings})
     held, training = zip(*_read(opened, progress), strict=True)
     source = [recording for recording in held if recording.label]
     target = [recording for recording in held if not recording.label]

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxgear import signal
-from jaxgear.data.inspection import ChannelStatistics, Fingerprint
+from jaxgear.data.defects import Silences
+from jaxgear.data.fingerprints import Fingerprint
 from jaxgear.data.recording import Block, Recording
+from jaxgear.data.statistics import ChannelStatistics
 from jaxgear.errors import InputError
 
 TACHO_SAMPLES = 2**20
@@ -18,11 +20,11 @@ TACHO_SAMPLES = 2**20
 class Meter:
     """Reading ``recording``, any number of times, counts each sample once."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, silences: Silences | None = None) -> None:
         self.statistics = ChannelStatistics()
         self.fingerprint = Fingerprint()
         self.recording = dataclasses.replace(recording, blocks=self._blocks)
-        self._source = recording
+        self._source, self._silences = recording, silences
         self._pulses: list[NDArray[np.float32]] = []
         self._finished = False
 
@@ -32,6 +34,8 @@ class Meter:
             if position == self.statistics.count:
                 self.statistics.add(block.signal)
                 self.fingerprint.add(block.signal)
+                if self._silences is not None:
+                    self._silences.add(block.signal)
                 if block.tacho is not None and position < TACHO_SAMPLES:
                     self._pulses.append(block.tacho[: TACHO_SAMPLES - position])
             position += block.signal.shape[1]

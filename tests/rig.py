@@ -1,4 +1,7 @@
-"""A tiny real method, and recordings of tones that it can tell apart."""
+"""A tiny real method, and recordings of tones that it can tell apart.
+
+Tests import this before pytest loads it as a plugin, hence PYTEST_DONT_REWRITE.
+"""
 
 import contextlib
 from dataclasses import dataclass

@@ -16,6 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="ONNX if it ends in .onnx, else StableHLO",
     )
     parser.add_argument("--condition", help="condition to export for (default: the target)")
+    parser.add_argument(
+        "--rpm",
+        type=options.positive_number,
+        help="speed to size windows for (default: the condition's)",
+    )
     options.add_overwrite(parser)
 
 
@@ -23,6 +28,11 @@ def run(arguments: argparse.Namespace) -> int:
     from jaxgear import api
 
     model = api.load(arguments.run)
-    model.export(arguments.out, condition=arguments.condition, overwrite=arguments.overwrite)
+    model.export(
+        arguments.out,
+        condition=arguments.condition,
+        rpm=arguments.rpm,
+        overwrite=arguments.overwrite,
+    )
     terminal.say(f"Wrote {arguments.out}.")
     return 0

@@ -27,7 +27,7 @@ def print_table(diagnoses: Iterable[Diagnosis], classes: Sequence[str]) -> None:
             for cell, i in zip(cells, best, strict=True)
         ]
         finding = f"unfamiliar (nearest: {item.label})" if item.unfamiliar else item.label
-        agreeing = f"{item.votes[item.label]}/{len(item.windows)}"
+        agreeing = f"{item.votes[item.label]}/{item.counted_windows}"
         confidence = terminal.percent(item.confidence)
         rows.append((item.path, finding, confidence, agreeing, "".join(marks)))
     if rows:

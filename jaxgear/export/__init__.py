@@ -4,15 +4,23 @@ import dataclasses
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from jaxgear.atomic import replacing
 from jaxgear.errors import InputError
-from jaxgear.methods.base import InferenceGraph
+from jaxgear.methods.base import Classifier, InferenceGraph
 
-__all__ = ["describe", "write"]
+__all__ = ["SizedBySpeed", "describe", "write"]
 
 FORMAT_VERSION = 1
+
+
+@runtime_checkable
+class SizedBySpeed(Protocol):
+    """A classifier whose windows are revolutions, so that its graph's shapes depend on speed."""
+
+    def sized_for(self, rpm: float) -> Classifier:
+        """The same classifier, whose graph takes the windows of this speed."""
 
 
 def describe(graph: InferenceGraph, classes: Sequence[str]) -> dict[str, Any]:

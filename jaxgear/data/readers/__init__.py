@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jaxgear.data.readers.formats import SUFFIXES, open_file
 from jaxgear.data.readers.survey import ColumnChoice, Survey
+from jaxgear.data.readers.timing import TimeGaps
 from jaxgear.data.recording import Block, Recording, check_settings, checked_blocks, to_float32
 from jaxgear.errors import InputError
 
@@ -54,6 +55,7 @@ def open_recording(
         columns = chosen if pulse_column is None else [*chosen, pulse_column]
         survey.check_aligned(columns)
         rate = survey.sample_rate(chosen[0], sample_rate)
+        times = None if sample_rate else survey.rate_giving_times(chosen[0])
         rpm = rpm or survey.rpm(chosen[0])
         if pulse_column is not None:
             pulses_per_rev = pulses_per_rev or survey.pulses_per_rev(pulse_column)
@@ -75,7 +77,14 @@ def open_recording(
 
     def read() -> Iterator[Block]:
         with open_file(file if file.absolute() == location else location) as contents:
-            for values in map(to_float32, contents.read(columns)):
+            gaps = TimeGaps()
+            for block in contents.read(columns if times is None else [*columns, times]):
+                if times is not None and len(found := gaps.find(block[-1])):
+                    raise InputError(
+                        f"its time column has gaps, the first after {found[0]:.10g}; cut the file "
+                        f"there, or give --sample-rate {rate:g} to read on as if it had none"
+                    )
+                values = to_float32(block[: len(columns)])
                 yield Block(values[: len(chosen)], None if pulse_column is None else values[-1])
 
     def blocks() -> Iterator[Block]:

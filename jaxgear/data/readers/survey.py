@@ -1,5 +1,6 @@
 """A first look at an open file: what each column is, and what that settles. For all formats."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -166,6 +167,17 @@ class Survey:
             f"the sampling rate is unknown, as {said or doubt}; "
             "give it in Hz with --sample-rate or the manifest's sample_rate column"
         )
+
+    def rate_giving_times(self, channel: int) -> int | None:
+        """The column of numeric times on which alone the channel's rate rests, if there is one."""
+        if timing.stated_rate(*self._facts_about(channel)):
+            return None
+        for index in self._times_of(channel):
+            with contextlib.suppress(ValueError):
+                timing.rate_from_times(self.columns[index], self.starts[index])
+                # Parsing every clock time would take many times as long as the diagnosis.
+                return None if self.columns[index].clock else index
+        return None
 
     def rpm(self, channel: int) -> float | None:
         """The speed that the file states, or else the mean of its one speed column."""

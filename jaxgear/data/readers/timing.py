@@ -93,6 +93,22 @@ def rate_from_times(column: Column, times: NDArray[np.float64]) -> float:
     return rate
 
 
+class TimeGaps:
+    """Finds long steps among even ones. A long step beside one of zero is only rounding."""
+
+    def __init__(self) -> None:
+        self._tail = np.empty(0)
+
+    def find(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Take in the next times, and give those after which samples are missing."""
+        times = np.append(self._tail, times[np.isfinite(times)])
+        self._tail = times[-3:]
+        steps = np.diff(times)
+        before, step, after = steps[:-2], steps[1:-1], steps[2:]
+        gaps = (np.minimum(before, after) > 0) & (step > 2.5 * np.maximum(before, after))
+        return times[1:-2][gaps]
+
+
 def _is_usual(rate: float) -> bool:
     return USUAL_RATES[0] < rate <= USUAL_RATES[1]
 

@@ -14,9 +14,9 @@ from jaxgear.data.recording import Recording
 from jaxgear.errors import InputError
 from jaxgear.methods.base import Evidence, InferenceGraph, WindowScores
 from jaxgear.methods.speed_aware.head import Answer, Head, classify, novelty
-from jaxgear.methods.speed_aware.layout import Layout
+from jaxgear.methods.speed_aware.layout import LONGEST_WINDOW, Layout
 from jaxgear.methods.speed_aware.views import describe_views, features
-from jaxgear.methods.speed_aware.windows import MARKS_PER_REV, Batch, stream_batches
+from jaxgear.methods.speed_aware.windows import MARKS_PER_REV, Batch, padded_size, stream_batches
 
 FORMAT_VERSION = 1
 _EXPLAINED_BATCHES = 32
@@ -94,6 +94,18 @@ class SpeedAwareClassifier:
         for batch in stream_batches(recording, self.layout):
             yield {name: array[: len(batch.start_s)] for name, array in batch.inputs.items()}
 
+    def sized_for(self, rpm: float) -> "SpeedAwareClassifier":
+        """The same classifier, whose exported graph takes the windows of this speed."""
+        if not self.layout.revolutions:
+            return self
+        seconds = 60 * self.layout.revolutions / rpm
+        if any(seconds * rate > LONGEST_WINDOW for rate, _ in self.exports):
+            raise InputError(
+                f"At {rpm:g} rpm a window is past the limit of {LONGEST_WINDOW:,} samples."
+            )
+        exports = [(rate, padded_size(seconds * rate)) for rate, _ in self.exports]
+        return dataclasses.replace(self, exports=exports)
+
     def inference_graph(self, *, as_target: bool) -> InferenceGraph:
         """Give the whole path from raw windows, angular resampling included."""
         layout, (rate, size) = self.layout, self.exports[as_target]
@@ -110,6 +122,8 @@ class SpeedAwareClassifier:
         if layout.revolutions:
             shapes["marks"] = (layout.revolutions * MARKS_PER_REV + 1,)
             requirements["revolutions"] = layout.revolutions
+            slowest = 60 * layout.revolutions * rate / size
+            requirements["rpm"] = {"from": slowest, "below": 2 * slowest}
             requirements["marks"] = (
                 f"the sample positions, from 0, at which the shaft has turned 0, "
                 f"1/{MARKS_PER_REV}, ... {layout.revolutions} revolutions; at a steady speed, "

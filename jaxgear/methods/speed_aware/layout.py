@@ -1,6 +1,6 @@
 """The size of a window and of the spectra taken from it, chosen to suit the training data."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,12 +19,17 @@ _FEWEST_REVOLUTIONS = 4
 _WINDOWS_PER_CLASS = 4.25
 LONGEST_WINDOW = 1 << 22
 """In samples."""
+SHORTEST_SHARE = 1 / 3
+"""A recording shorter than a window is still diagnosed, if it holds this share of one."""
+TRAINING_GAP_REVS = 0.382
+"""Windows that all begin at one angle share features of that angle, which would be learnt."""
 
 
 class Extent(NamedTuple):
     """What a first look at a training recording shows."""
 
     label: str | None
+    condition: str | None
     sample_rate: float
     seconds: float
     shaft_hz: float | None
@@ -43,6 +48,7 @@ class Layout:
     revolutions: int | None = None
     """A window's length where speed is used, and otherwise None."""
     highest_order: int = 0
+    refine_rpm: bool = True
 
     @property
     def frequencies(self) -> NDArray[np.float64]:
@@ -68,16 +74,19 @@ def _widening(step: float, growth: float, highest: float) -> NDArray[np.float64]
 
 
 def choose_layout(
-    extents: Sequence[Extent], channels: int, revolutions: int, seconds: float
+    extents: Sequence[Extent], channels: int, revolutions: int, seconds: float, lowest_rate: float
 ) -> Layout:
     """Take the longest window, up to the given ones, that the recordings can fill.
 
-    It is measured in revolutions if every recording has a speed.
+    It is measured in revolutions if every recording has a speed, and they hold enough of them.
+    ``lowest_rate``, unless it is 0, is a sampling rate that the layout must suit besides.
     """
     rate = min(extent.sample_rate for extent in extents)
     highest_hz = min(_HIGHEST_HZ, _USABLE_SHARE * rate)
+    if 0 < lowest_rate < 2 * highest_hz:
+        rate, highest_hz = lowest_rate, _USABLE_SHARE * lowest_rate
     speeds = [extent.shaft_hz for extent in extents if extent.shaft_hz]
-    if len(speeds) < len(extents):
+    if len(speeds) < len(extents) or _too_few_turns(extents):
         length = _fitting_length(extents, [extent.seconds for extent in extents])
         return Layout(channels, rate, highest_hz, min(seconds, max(length, 256 / rate)))
     turns = [extent.seconds * speed for extent, speed in zip(extents, speeds, strict=True)]
@@ -86,6 +95,21 @@ def choose_layout(
     count = min(revolutions, max(_FEWEST_REVOLUTIONS, int(length)))
     highest_order = max(4, min(_HIGHEST_ORDER, int(highest_hz / max(speeds))))
     return Layout(channels, rate, highest_hz, count / max(speeds), count, highest_order)
+
+
+def _too_few_turns(extents: Sequence[Extent]) -> bool:
+    """Whether the shortest window in revolutions would leave too little to learn from."""
+    if any(round(one.seconds * one.sample_rate) >= LONGEST_WINDOW for one in extents):
+        return False
+    turns = defaultdict(list)
+    for one in extents:
+        turns[one.label].append(one.seconds * (one.shaft_hz or 0))
+    if min(np.median(own) for own in turns.values()) < SHORTEST_SHARE * _FEWEST_REVOLUTIONS:
+        return True
+    # A class's scatter shows only if it has two windows in one condition.
+    files = Counter((one.label, one.condition) for one in extents if one.label is not None)
+    longest = max(max(own) for label, own in turns.items() if label is not None)
+    return max(files.values()) == 1 and longest < 2 * _FEWEST_REVOLUTIONS + TRAINING_GAP_REVS
 
 
 def _fitting_length(extents: Sequence[Extent], lengths: Sequence[float]) -> float:

@@ -1,5 +1,6 @@
 """The method's settings, and the steps of a fit."""
 
+import dataclasses
 import math
 import statistics
 from collections.abc import Mapping, Sequence
@@ -22,6 +23,7 @@ from jaxgear.methods.speed_aware.weighting import weigh_views
 from jaxgear.methods.speed_aware.windows import measure_extent, padded_size
 
 _NOISE_WINDOWS = 8
+_LOWEST_RATE = 100
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class SpeedAware:
     """The longest window, where some recording has neither."""
     equal_shares: bool = False
     """Promise that the target holds every class about equally. If not, faults are made up."""
+    refine_rpm: bool = True
+    """Correct a nominal rpm from the vibration. Unset it where the rpm is exact."""
+    lowest_sample_rate: float = 0.0
+    """A rate below those of training, in Hz, at which recordings are to be diagnosed."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.revolutions, int) and 4 <= self.revolutions <= 256):
@@ -42,6 +48,11 @@ class SpeedAware:
             )
         if not (isinstance(self.seconds, int | float) and 0 < self.seconds < math.inf):
             raise InputError(f"seconds must be a positive number, not {self.seconds}.")
+        if self.lowest_sample_rate and not _LOWEST_RATE <= self.lowest_sample_rate < math.inf:
+            raise InputError(
+                f"lowest_sample_rate must be at least {_LOWEST_RATE} Hz, not "
+                f"{self.lowest_sample_rate:g}."
+            )
 
     def fit(self, request: FitRequest) -> SpeedAwareClassifier:
         """Learn from the source recordings, adapting to the target ones if there are any."""
@@ -50,7 +61,10 @@ class SpeedAware:
         recordings = [*request.source, *request.target]
         extents = [measure_extent(recording) for recording in recordings]
         channels = len(recordings[0].channel_names)
-        layout = choose_layout(extents, channels, self.revolutions, self.seconds)
+        layout = choose_layout(
+            extents, channels, self.revolutions, self.seconds, self.lowest_sample_rate
+        )
+        layout = dataclasses.replace(layout, refine_rpm=self.refine_rpm)
         sample = draw_sample(request, layout)
         views = describe_views(layout)
         weighting = weigh_views(sample, views)
@@ -105,14 +119,20 @@ def _describe_windows(layout: Layout, recordings: Sequence[Recording]) -> list[s
     band = f"up to {layout.highest_hz:.0f} Hz"
     if layout.revolutions:
         origins = ["a tachometer"] * (tracked > 0)
-        origins += ["the nominal rpm, refined from the vibration"] * (tracked < len(recordings))
+        nominal = "the nominal rpm" + ", refined from the vibration" * layout.refine_rpm
+        origins += [nominal] * (tracked < len(recordings))
         return [
             f"A window is {layout.revolutions} revolutions, analysed in orders and {band}. "
             f"Speed comes from {' or '.join(origins)}."
         ]
     notes = [f"A window is {layout.seconds:.3g} s, analysed {band} without the shaft's speed."]
     without = [one.name for one in recordings if not (one.pulses_per_rev or one.rpm)]
-    if len(without) < len(recordings):
+    if not without:
+        notes.append(
+            "Orders were left out because the recordings hold too few revolutions. Record 10 or "
+            "more to use them."
+        )
+    elif len(without) < len(recordings):
         notes.append(
             f"Orders were left out because {len(without)} recording(s) have no speed. Give every "
             "recording an rpm or a tachometer to use them."

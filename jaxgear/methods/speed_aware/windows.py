@@ -13,7 +13,13 @@ from numpy.typing import NDArray
 from jaxgear.data.recording import Recording
 from jaxgear.data.windows import SampleBuffer, too_short
 from jaxgear.errors import InputError
-from jaxgear.methods.speed_aware.layout import LONGEST_WINDOW, Extent, Layout
+from jaxgear.methods.speed_aware.layout import (
+    LONGEST_WINDOW,
+    SHORTEST_SHARE,
+    TRAINING_GAP_REVS,
+    Extent,
+    Layout,
+)
 from jaxgear.signal._speed import refine_rpm
 from jaxgear.signal.tachometer import find_pulses
 
@@ -21,10 +27,10 @@ MARKS_PER_REV = 16
 _CHUNK = 1 << 18
 _BATCH = 8
 _FEWEST_SAMPLES_PER_REV = 8
-# A recording shorter than a window is still diagnosed, if it holds this share of one.
-_SHORTEST_SHARE = 1 / 3
-# Windows that all begin at one angle share features of that angle, which would be learnt.
-_TRAINING_GAP_REVS = 0.382
+
+
+class _NoPulses(InputError):
+    """The tachometer gives no speed anywhere in a recording."""
 
 
 class Window(NamedTuple):
@@ -67,7 +73,9 @@ def measure_extent(recording: Recording) -> Extent:
         else:
             # The shaft may start later; this raises if it never does.
             shaft_hz = rate / next(_tracked_windows(recording, 1)).span
-    return Extent(recording.label, rate, block.signal.shape[1] / rate, shaft_hz)
+    return Extent(
+        recording.label, recording.condition, rate, block.signal.shape[1] / rate, shaft_hz
+    )
 
 
 def padded_size(samples: float) -> int:
@@ -80,7 +88,7 @@ def stream_batches(
 ) -> Iterator[Batch]:
     """Yield every window in order, in batches of one padded size."""
     _check(recording, layout)
-    windows = _windows(recording, layout, _TRAINING_GAP_REVS if training else 0)
+    windows = _windows(recording, layout, TRAINING_GAP_REVS if training else 0)
     for padded, alike in itertools.groupby(windows, lambda one: padded_size(one.span)):
         rows = max(1, min(_BATCH, (1 << 20) // padded))
         while group := list(itertools.islice(alike, rows)):
@@ -98,8 +106,8 @@ def _check(recording: Recording, layout: Layout) -> None:
     if recording.sample_rate < 2 * layout.highest_hz:
         raise InputError(
             f"{name}: sampled at {recording.sample_rate:g} Hz, it lacks frequencies that the model "
-            f"uses. Record at {2 * layout.highest_hz:g} Hz or more, or fit with a recording at "
-            "this rate among the others."
+            f"uses. Record at {2 * layout.highest_hz:g} Hz or more, or fit again with "
+            f"--set lowest_sample_rate={recording.sample_rate:g}."
         )
     if layout.revolutions and not (recording.pulses_per_rev or recording.rpm):
         raise InputError(
@@ -110,16 +118,24 @@ def _check(recording: Recording, layout: Layout) -> None:
 
 def _windows(recording: Recording, layout: Layout, gap_revs: float) -> Iterator[Window]:
     if layout.revolutions is None:
-        return _steady_windows(recording, round(layout.seconds * recording.sample_rate))
+        yield from _steady_windows(recording, round(layout.seconds * recording.sample_rate))
+        return
     if recording.pulses_per_rev or recording.rpm is None:
-        return _tracked_windows(recording, layout.revolutions, gap_revs)
+        try:
+            yield from _tracked_windows(recording, layout.revolutions, gap_revs)
+            return
+        except _NoPulses:
+            if recording.rpm is None:
+                raise
     per_rev = 60 * recording.sample_rate / recording.rpm
     if not _FEWEST_SAMPLES_PER_REV <= per_rev <= LONGEST_WINDOW / layout.revolutions:
         raise InputError(
             f"{recording.name}: {recording.rpm:g} rpm is out of range for a sampling rate of "
             f"{recording.sample_rate:g} Hz. Check both."
         )
-    return _steady_windows(recording, int(layout.revolutions * per_rev), int(gap_revs * per_rev))
+    yield from _steady_windows(
+        recording, int(layout.revolutions * per_rev), int(gap_revs * per_rev)
+    )
 
 
 def _steady_windows(recording: Recording, span: int, gap: int = 0) -> Iterator[Window]:
@@ -132,7 +148,7 @@ def _steady_windows(recording: Recording, span: int, gap: int = 0) -> Iterator[W
 
 
 def _only_window(recording: Recording, window: Window) -> Window:
-    if window.signal.shape[1] < _SHORTEST_SHARE * window.span:
+    if window.signal.shape[1] < SHORTEST_SHARE * window.span:
         raise too_short(recording, window.signal.shape[1], window.span)
     return window
 
@@ -165,7 +181,7 @@ def _tracked_windows(
         else:
             buffer.advance(start or chunk // 2)
     if not found:
-        raise InputError(
+        raise _NoPulses(
             f"{recording.name}: the tachometer shows no regular pulses. Check its channel and "
             "pulses_per_rev, or give the rpm instead."
         )
@@ -215,7 +231,10 @@ def _batch(
         if group[0].marks is not None:
             marks = np.array([window.marks for window in filled])
         else:
-            per_rev = 60 * rate / np.asarray(_refined(windows, lengths, rate, recording.rpm))
+            speeds = np.full(rows, recording.rpm, np.float32)
+            if layout.refine_rpm:
+                speeds = np.asarray(_refined(windows, lengths, rate, recording.rpm))
+            per_rev = 60 * rate / speeds
             steps = np.arange(layout.revolutions * MARKS_PER_REV + 1) / MARKS_PER_REV
             marks = per_rev[:, None] * steps
         inputs["marks"] = marks.astype(np.float32)

@@ -11,7 +11,7 @@ import pytest
 import scipy.io
 import soundfile
 
-from jaxgear.data.inspection import fingerprint
+from jaxgear.data.fingerprints import fingerprint
 from jaxgear.data.readers import contents, list_columns, open_recording
 from jaxgear.data.recording import Recording
 

@@ -101,6 +101,16 @@ def test_a_gap_in_time_gives_no_rate(table, time, signal, refusal):
     assert "gaps" in refusal(table(time + (time > 0.1), signal))
 
 
+def test_a_late_gap_in_time_is_noticed_too(tmp_path, refusal):
+    time = np.arange(70_000) / RATE
+    noise = np.random.default_rng(0).normal(size=len(time))
+    np.savez(tmp_path / "even.npz", time=time.astype(np.float32), acc=noise)
+    assert open_recording(tmp_path / "even.npz").load().signal.shape == (1, 70_000)
+    np.savez(tmp_path / "a.npz", time=time + (time > 5.75), acc=noise)
+    assert "gaps, the first after 5.75;" in refusal(tmp_path / "a.npz")
+    assert open_recording(tmp_path / "a.npz", sample_rate=RATE).load().signal.shape == (1, 70_000)
+
+
 def test_speeds_in_the_file(table, time, signal):
     flicker = 1500.0 + np.arange(len(time)) // 50 % 2
     assert open_recording(table(time, signal, flicker, header="t,a,RPM")).rpm == 1500.5

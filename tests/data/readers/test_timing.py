@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jaxgear.data.readers.contents import Column
-from jaxgear.data.readers.timing import implied_rate, rate_from_times, stated_rate
+from jaxgear.data.readers.timing import TimeGaps, implied_rate, rate_from_times, stated_rate
 
 RATES = [1000, 2560, 12000, 20480, 25600, 44100, 48000, 51200, 65536, 200000 / 3, 97656.25]
 
@@ -40,3 +40,9 @@ def test_values_that_are_no_rate():
     assert stated_rate({"offs": 3, "fs": "auto"}, "x") is None
     assert stated_rate({"a.fs": 100, "b.fs": 200}, "x") is None
     assert implied_rate({"rate": 25, "wf_increment": 1.0}, "x") is None
+
+
+@pytest.mark.parametrize("cut", range(1, 10))
+def test_a_gap_is_found_once_wherever_the_blocks_end(cut):
+    gaps, times = TimeGaps(), np.r_[0:5, 20:25].astype(float)
+    assert [*gaps.find(times[:cut]), *gaps.find(times[cut:])] == [4]

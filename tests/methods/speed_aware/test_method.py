@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.signal import iirpeak, lfilter
 
+import jaxgear
 from jaxgear.data.datasets import load_task
 from jaxgear.data.recording import Block, Recording
 from jaxgear.errors import InputError
@@ -101,6 +102,57 @@ def test_a_wrong_nominal_speed_is_refined(adapted):
     assert_diagnoses(adapted, speed=1.05)
     rpm = scan(adapted, machine("inner", 27, speed=1.05), "rpm")
     np.testing.assert_allclose(rpm, 60 * 27, rtol=3e-3)
+
+
+def test_an_exact_speed_can_be_kept():
+    classifier = fit((), settings={"refine_rpm": False})
+    rpm = scan(classifier, machine("inner", 27, speed=1.05), "rpm")
+    np.testing.assert_allclose(rpm, 60 * 27 * 1.05, rtol=1e-6)
+
+
+def test_a_dead_tachometer_yields_to_the_rpm(adapted):
+    dead = edited(machine("inner", 27, rpm=1650), tacho=np.zeros_like)
+    nominal = machine("inner", 27, speed=1650 / 1620)
+    np.testing.assert_allclose(scan(adapted, dead), scan(adapted, nominal), atol=1e-6)
+
+
+@pytest.mark.parametrize("hertz", [1, 5])
+def test_too_few_revolutions_are_analysed_without_speed(hertz):
+    def record(label, seed):
+        return machine(label, 20, seed, 1.0, speed=hertz / 20)
+
+    classifier = SpeedAware().fit(FitRequest([record(c, 0) for c in CLASSES], [], CLASSES))
+    assert "too few revolutions" in classifier.notes[1]
+    assert [scan(classifier, record(c, 1)).mean(0).argmax() for c in CLASSES] == [0, 1, 2]
+
+
+def test_source_only_takes_a_target_of_a_lower_rate():
+    source = [machine(label, 20, rate=2 * RATE) for label in CLASSES]
+    model = jaxgear.fit([*source, machine("inner", 27)], "20", "27", method="source-only")
+    assert [model.diagnose(machine(label, 27, 1)).label for label in CLASSES] == list(CLASSES)
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "hertz"),
+    [
+        ("speed-aware", {"condition": "20"}, 20),
+        ("speed-aware", {"condition": "40"}, 40),
+        ("speed-aware", {"rpm": 2400}, 40),
+        ("source-only", {}, 40),
+    ],
+)
+def test_the_export_takes_the_windows_of_its_condition(
+    tmp_path, monkeypatch, method, options, hertz
+):
+    recordings = [machine(label, at, rpm=60 * at) for at in (20, 40) for label in CLASSES]
+    model = jaxgear.fit(recordings, target="40" if method == "source-only" else None, method=method)
+    graphs = []
+    monkeypatch.setattr("jaxgear.export.write", lambda graph, *_: graphs.append(graph))
+    model.export(tmp_path / "model.onnx", **options)
+    inputs = next(model.classifier.window_inputs(machine("inner", hertz)))
+    assert graphs[0].inputs["window"] == inputs["window"].shape[1:]
+    speeds = graphs[0].requirements["rpm"]
+    assert speeds["from"] <= 60 * hertz < speeds["below"]
 
 
 def test_without_speed():
