@@ -69,8 +69,10 @@ class Run:
         done: dict[tuple[range, str], int] = {}
 
         def track(seeds: range, stage: str, steps: int, _: int) -> None:
-            done[seeds, stage] = len(seeds) * steps * sizes[stage][1]
-            progress(f"{_name(seeds)}, {stage}", sum(done.values()), total)
+            windows = len(seeds) * steps * sizes[stage][1]
+            if done.get((seeds, stage)) != windows:  # The second model reloads the pre-training.
+                done[seeds, stage] = windows
+                progress(f"{_name(seeds)}, {stage}", sum(done.values()), total)
 
         return track
 
