@@ -100,7 +100,7 @@ def test_a_bad_request_is_refused_before_training(requests, changes, message):
 
 
 def test_a_bad_target_file_is_refused_before_training(manifest, requests):
-    np.save("data/fast_worn.npy", np.append(tone(300, seconds=20), np.nan))
+    np.save("data/fast_worn.npy", np.r_[tone(300, seconds=20), np.nan])
     with pytest.raises(InputError, match=r"fast_worn\.npy.*NaN"):
         jaxgear.fit(manifest, "slow", "fast")
     assert not requests

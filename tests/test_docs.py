@@ -5,22 +5,30 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import pytest
 
 from jaxgear.methods.neural import Windows
 
 DOCS = Path(__file__).parent.parent / "docs"
 
 
-def run_examples(page):
+def run_examples(page, without=None):
     names = {"__name__": __name__}
     for block in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL):
-        exec(block, names)
+        if without is None or without not in block:
+            exec(block, names)
     return names
 
 
-def test_losses_in_linen_nnx_and_pmap():
-    names = run_examples("losses.md")
-    assert names["history"][-1] < names["history"][0]
+def test_losses_in_nnx():
+    # NNX uses JAX's internals, so it may not import with the newest JAX.
+    pytest.importorskip("flax.nnx", exc_type=ImportError)
+    history = run_examples("losses.md", without="linen_loss")["history"]
+    assert history[-1] < history[0]
+
+
+def test_losses_in_linen_and_pmap():
+    names = run_examples("losses.md", without="nnx")
     gradients = (jax.tree.leaves(names[name]) for name in ("gradients", "global_gradients"))
     for one, several in zip(*gradients, strict=True):
         np.testing.assert_allclose(several, one, rtol=1e-2, atol=1e-4)

@@ -32,7 +32,7 @@ def test_json_is_the_only_output_and_matches_python(model, command):
 
 @pytest.mark.parametrize(
     "samples",
-    [np.zeros(0), np.ones(RATE), tone(300)[:100], np.append(tone(300), np.nan), b"junk", None],
+    [np.zeros(0), np.ones(RATE), tone(300)[:100], np.r_[tone(300), np.nan], b"junk", None],
     ids=["empty", "constant", "short", "nan", "corrupt", "absent"],
 )
 def test_one_bad_file_is_reported_and_the_rest_are_diagnosed(model, command, samples):
