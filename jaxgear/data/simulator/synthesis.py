@@ -55,7 +55,7 @@ def simulate(
         raise InputError("The installation and the seed must be 0 or more.")
     times = np.linspace(0, seconds, round(seconds * _PROFILE_RATE) + 2)
     speeds, loads = evaluate(rpm, times), evaluate(load, times)
-    if not (np.isfinite([speeds, loads]).all() and min(speeds.min(), loads.min()) >= 0):
+    if not (np.isfinite(np.stack([speeds, loads])).all() and min(speeds.min(), loads.min()) >= 0):
         raise InputError("Speed and load must be finite and never negative.")
     top_mesh_hertz = speeds.max() / 60 * rig.orders()["mesh"]
     if not 0 < top_mesh_hertz < rig.sample_rate / 2:

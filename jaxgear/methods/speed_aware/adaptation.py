@@ -69,7 +69,7 @@ class Adaptation:
         named = self.trusted & ~self.foreign
 
         def names(labels: Integers) -> str:
-            return ", ".join(classes[label] for label in np.unique(labels))
+            return ", ".join(classes[label] for label in np.unique(labels).tolist())
 
         notes = []
         if self.given.any():

@@ -6,6 +6,7 @@ probably different classes, but that is a finite penalty, which clear scores ove
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jaxgear.methods.speed_aware.clusters import Floats, Integers
 
@@ -26,7 +27,7 @@ _COMPLETE_BONUS = 2.0
 _BEAM = 1000
 
 
-def sharing_costs(relative_separations: Floats, same_speed: Floats) -> Floats:
+def sharing_costs(relative_separations: Floats, same_speed: NDArray[np.bool_]) -> Floats:
     """The cost of giving two clusters one class, from their separation over the classes' own."""
     evidence = np.log(np.clip(relative_separations, _ALIKE / 3, 1.5) / _ALIKE)
     return _SHARING_PENALTY * np.where(same_speed, evidence, np.minimum(evidence, 0))

@@ -63,7 +63,7 @@ def draw_sample(request: FitRequest, layout: Layout) -> Sample:
 def _share_out(recordings: Sequence[Recording], windows: int) -> list[tuple[Recording, int]]:
     """Give each recording its quota; if they outnumber the windows, some get none."""
     kept = np.sort(np.random.default_rng(0).permutation(len(recordings))[:windows])
-    return [(recordings[index], windows // len(kept)) for index in kept]
+    return [(recordings[index], windows // len(kept)) for index in kept.tolist()]
 
 
 def spread_features(recording: Recording, layout: Layout, quota: int) -> tuple[Floats, Floats]:
