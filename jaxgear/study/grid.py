@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import jax
 
 from jaxgear import atomic
+from jaxgear.data.datasets import Variant
 from jaxgear.study import artefacts, folder, published, tables
 from jaxgear.study.experiment import PAPERS, Experiment
 from jaxgear.study.run import Run
@@ -146,16 +147,16 @@ def _score(group: list[Cell]) -> tables.Score:
     classes_missing = any(
         r["dataset"] == "cwru" and len(r["classes"]) < _CWRU_CLASSES for r in results
     )
-    same_variant = options.variant == type(options.variant)()
+    figure = published.accuracy(first.paper, str(options.task), options.labels or 0, first.column)
+    # The papers ran no variant: no added noise, and no second installation.
+    in_the_paper = options.variant == Variant()
     return tables.Score(
         first.row,
         first.column,
         [result["accuracy"] for result in results],
         simulated=options.data is None,
-        published=published.accuracy(
-            first.paper, str(options.task), options.labels or 0, first.column
-        ),
-        same_data_as_published=options.data is not None and same_variant and not classes_missing,
+        published=figure if in_the_paper else None,
+        same_data_as_published=options.data is not None and not classes_missing,
     )
 
 

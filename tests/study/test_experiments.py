@@ -234,6 +234,13 @@ def test_a_grid_skips_finished_cells_and_grows(tmp_path):
     assert not list(tmp_path.glob("cells/*/checkpoints"))
 
 
+def test_a_published_figure_stands_only_beside_the_experiment_it_belongs_to(tmp_path):
+    variants = {"": {}, "noisy": {"noise_snr_db": 0.0}}
+    study = Study("ssmcl-da", ("B_to_C",), ("ssmcl-da",), variants=variants, seeds=1)
+    job = grid.Grid(study, Experiment(), tmp_path)
+    assert [score.published for score in job.write_tables(job.cells())] == [99.18, None]
+
+
 def test_tables_mark_simulation_other_data_and_missing_cells():
     scores = [
         tables.Score("B_to_C", "ssmcl-da", [0.5, 0.7], True, 99.18, False),
