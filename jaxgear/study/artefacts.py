@@ -15,8 +15,10 @@ CHECKPOINTS = "checkpoints"
 
 
 def save_figure(figure: Any, path: Path) -> None:
+    from jaxgear.report import style
+
     with atomic.replacing(path) as scratch:
-        figure.savefig(scratch, dpi=130)
+        style.save(figure, scratch, "png")
 
 
 def _histories(arms: Sequence[Trial]) -> dict[str, list[dict[str, float]]]:

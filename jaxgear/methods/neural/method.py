@@ -104,8 +104,8 @@ class NeuralMethod:
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"The setting {name} must be above zero; got {value}.")
-        if self.window_length < max(SHORTEST_WINDOW, self.stft_window):
-            shortest = max(SHORTEST_WINDOW, self.stft_window)
+        shortest = max(SHORTEST_WINDOW, self.stft_window)
+        if self.window_length < shortest:
             raise InputError(f"window_length must be at least {shortest}.")
         if not 0 <= self.averaged_share <= 1:
             raise InputError(f"averaged_share must be from 0 to 1; got {self.averaged_share}.")

@@ -51,11 +51,6 @@ def _dot(a: jax.Array, b: np.ndarray) -> jax.Array:
     return jnp.matmul(a, b, precision="highest")
 
 
-def _softmax(logits: jax.Array) -> jax.Array:
-    odds = jnp.exp(logits - logits.max(-1, keepdims=True))
-    return odds / odds.sum(-1, keepdims=True)
-
-
 def classify(head: Head, features: jax.Array, noisiness: jax.Array) -> Answer:
     """``noisiness`` [windows] is 1 for a whole window, and 2 for half of one."""
     x = (features - head.centre[None]) * head.scale[None]
@@ -63,11 +58,11 @@ def classify(head: Head, features: jax.Array, noisiness: jax.Array) -> Answer:
     distances = norms - 2 * _dot(x, head.anchors.T)
     remoteness = distances / (noisiness[:, None] * head.noise[None] + head.reach[None])
     gate = jax.nn.sigmoid(_GATE_SHARPNESS * (1 - remoteness.min(-1, keepdims=True)))
-    among_anchors = _softmax(_dot(x, head.anchor_weights) + head.anchor_offsets[None])
+    among_anchors = jax.nn.softmax(_dot(x, head.anchor_weights) + head.anchor_offsets[None])
     logits = _dot(x, head.class_weights) + head.class_offsets[None]
     anchored = gate * among_anchors * head.trusted[None]
     rest = jnp.maximum(1 - anchored.sum(-1, keepdims=True), 0)
-    probabilities = _dot(anchored, head.anchor_classes) + rest * _softmax(logits)
+    probabilities = _dot(anchored, head.anchor_classes) + rest * jax.nn.softmax(logits)
     return Answer(probabilities, logits, distances, anchored)
 
 
