@@ -4,13 +4,34 @@ import math
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
+
+_ANGLES = 1024
+
+
+def _random_bits(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    """Two keyed rounds of MurmurHash3's mixer over a counter, which fuse with what uses them.
+
+    Drawing every value from ``jax.random`` would take longer than both Fourier transforms.
+    """
+    bits = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
+    for word in jax.random.bits(key, (2,), jnp.uint32):
+        bits ^= word
+        bits = (bits ^ bits >> 16) * jnp.uint32(0x85EBCA6B)
+        bits = (bits ^ bits >> 13) * jnp.uint32(0xC2B2AE35)
+    return bits ^ bits >> 16
+
+
+def _uniform(bits: jax.Array) -> jax.Array:
+    """From 0 up to 1, by the 22 highest bits."""
+    return (bits >> 10).astype(jnp.int32) * 2.0**-22
 
 
 @jax.jit
 def time_mask(key: jax.Array, x: ArrayLike, probability: ArrayLike = 0.15) -> jax.Array:
     """Set each sample of ``x`` to zero with the given probability."""
-    return jnp.where(jax.random.uniform(key, jnp.shape(x)) < probability, 0, x)
+    return jnp.where(_uniform(_random_bits(key, jnp.shape(x))) < probability, 0, x)
 
 
 @jax.jit
@@ -23,17 +44,20 @@ def perturb_spectrum(
     """Scale and turn every frequency bin of ``x`` [..., time] at random. The result is real.
 
     Each bin's magnitude is multiplied by a factor uniform in 1 ± ``max_scaling``, and its phase
-    moved by an angle uniform in ± ``max_phase``.
+    moved by one of 1024 evenly spaced angles in ± ``max_phase``.
     """
     x = jnp.asarray(x)
     length = x.shape[-1]
     spectrum = jnp.fft.rfft(x.astype(jnp.promote_types(x.dtype, jnp.float32)))
-    scaling, turn = jax.random.uniform(key, (2, *spectrum.shape), minval=-1.0, maxval=1.0)
-    # The constant and Nyquist bins of a real signal have no phase to move.
-    has_phase = 2 * jnp.arange(spectrum.shape[-1]) % length != 0
-    angle = jnp.where(jnp.broadcast_to(has_phase, turn.shape), max_phase * turn, 0)
-    factor = (1 + max_scaling * scaling) * jax.lax.complex(jnp.cos(angle), jnp.sin(angle))
-    return jnp.fft.irfft(spectrum * factor, length)
+    bits = _random_bits(key, spectrum.shape)
+    # A table of rotations spares a sine and a cosine per bin. Its last entry turns nothing, for
+    # the constant and Nyquist bins of a real signal, which have no phase to move.
+    rotations = jnp.exp(1j * max_phase * np.append(np.linspace(-1, 1, _ANGLES), 0))
+    has_phase = 2 * np.arange(spectrum.shape[-1]) % length != 0
+    choice = jnp.where(jnp.broadcast_to(has_phase, bits.shape), bits % _ANGLES, _ANGLES)
+    turned = spectrum * rotations.at[choice].get(mode="promise_in_bounds")
+    gain = 1 + max_scaling * (2 * _uniform(bits) - 1)
+    return jnp.fft.irfft(jax.lax.complex(gain * turned.real, gain * turned.imag), length)
 
 
 @jax.jit

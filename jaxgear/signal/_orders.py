@@ -8,10 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from jaxgear.signal._sinc import decimate, interpolate
 from jaxgear.signal._spectra import amplitude_spectrum
 from jaxgear.signal.tachometer import count_pulses, rising_edges
-
-_FILTER_LOBES = 24
 
 
 @partial(jax.jit, static_argnames="max_pulses")
@@ -36,31 +35,15 @@ def shaft_angle(
     return jnp.where(found > 1, (pulses - pulses[0]) / pulses_per_rev, jnp.nan)
 
 
-@partial(jax.jit, static_argnames="lobes")
-def interpolate(x: ArrayLike, positions: ArrayLike, *, lobes: int = 8) -> jax.Array:
-    """Read the last axis at fractional ``positions`` [n] through a Hann-windowed sinc.
-
-    The signal is zero outside its samples.
-    """
-    x, positions = jnp.asarray(x, float), jnp.asarray(positions, float)
-    whole = jnp.floor(positions)
-    fraction = jnp.clip(positions - whole, 1e-6, 1 - 1e-6)
-    # All taps share the sinc's sine but for its sign, so it cancels when they are normalised, and
-    # the window's cosines follow from one angle. The costly functions then run once per position.
-    cosine, sine = jnp.cos(np.pi / lobes * fraction), jnp.sin(np.pi / lobes * fraction)
-    padded = jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(2 * lobes, 2 * lobes)])
-    first = jnp.clip(whole, -lobes - 1, x.shape[-1] + lobes - 1).astype(jnp.int32) + 2 * lobes
-    total, weights = jnp.zeros(()), jnp.zeros(())
-    for tap in range(1 - lobes, lobes + 1):
-        turn = math.pi * tap / lobes
-        window = 1 + math.cos(turn) * cosine + math.sin(turn) * sine
-        weight = (-1) ** (tap % 2) * window / (fraction - tap)
-        neighbours = jnp.take(padded, first + tap, axis=-1, mode="clip")
-        total, weights = (
-            total + neighbours * jnp.broadcast_to(weight, neighbours.shape),
-            weights + weight,
-        )
-    return total / jnp.broadcast_to(weights, total.shape)
+def _positions(angle: jax.Array, count: int) -> jax.Array:
+    """The fractional samples at which a rising ``angle`` is 0, 1, ... Past its end, far outside."""
+    length = len(angle)
+    # On an even grid, counting the samples up to each step is cheaper than a search per step.
+    arrivals = jnp.zeros(count, jnp.int32).at[jnp.ceil(angle).astype(jnp.int32)].add(1, mode="drop")
+    after = jnp.clip(jnp.cumsum(arrivals), 1, length - 1)
+    start, end, steps = angle[after - 1], angle[after], jnp.arange(count)
+    within = (steps - start) / jnp.where(end == start, 1, end - start)
+    return jnp.where(steps > angle[-1], 2 * length, after - 1 + within)
 
 
 @partial(jax.jit, static_argnames=("samples_per_rev", "revolutions", "speed_range"))
@@ -82,16 +65,8 @@ def angular_resample(
     length, count = x.shape[-1], revolutions * samples_per_rev
     # The filter must be fixed in orders, so it runs on an angle grid too fine to alias.
     factor = math.ceil(speed_range * length / count)
-    steps = angle[0] + jnp.arange(count * factor) / (samples_per_rev * factor)
-    fine = interpolate(
-        x, jnp.interp(steps, angle, jnp.arange(length, dtype=float), right=2 * length)
-    )
-    delay = _FILTER_LOBES * factor
-    lowpass = np.sinc(0.9 * np.arange(-delay, delay + 1) / factor) * np.kaiser(2 * delay + 1, 7.0)
-    size = 1 << (count * factor + 2 * delay).bit_length()
-    spectrum = jnp.fft.rfft(fine, size)
-    response = jnp.broadcast_to(np.fft.rfft(lowpass / lowpass.sum(), size), spectrum.shape)
-    return jnp.fft.irfft(spectrum * response, size)[..., delay : delay + count * factor : factor]
+    positions = _positions((angle - angle[0]) * (samples_per_rev * factor), count * factor)
+    return decimate(interpolate(x, positions), factor)
 
 
 @partial(jax.jit, static_argnames=("samples_per_rev", "revolutions"))

@@ -7,6 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from jaxgear.fusion import materialised
+
 
 def taper(positions: ArrayLike, length: ArrayLike, share: float = 1.0) -> jax.Array:
     """A periodic Tukey window of ``length`` samples, read at ``positions``, and zero outside.
@@ -15,7 +17,7 @@ def taper(positions: ArrayLike, length: ArrayLike, share: float = 1.0) -> jax.Ar
     """
     along = jnp.asarray(positions, float) / length
     rise = jnp.clip(jnp.minimum(along, 1 - along) * (2 / share), 0, 1)
-    return 0.5 - 0.5 * jnp.cos(jnp.pi * rise)
+    return materialised(0.5 - 0.5 * jnp.cos(jnp.pi * rise))
 
 
 @jax.jit

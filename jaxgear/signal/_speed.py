@@ -42,7 +42,7 @@ def refine_rpm(
     x = jnp.atleast_2d(jnp.asarray(x, float))
     size = x.shape[-1]
     length = size if length is None else length
-    weights = jax.lax.optimization_barrier(taper(jnp.arange(size), length, 0.5))[None]
+    weights = taper(jnp.arange(size), length, 0.5)[None]
     nominal = nominal_rpm / 60 / sample_rate
 
     def prominence(spectrum: jax.Array) -> jax.Array:

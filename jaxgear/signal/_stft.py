@@ -7,19 +7,28 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from jaxgear.fusion import materialised
+
+
+def patches(x: jax.Array, shape: tuple[int, ...], hops: tuple[int, ...]) -> jax.Array:
+    """Cut the last axes into whole patches that start every ``hops``: [..., *counts, *shape]."""
+    leading, sides = x.shape[: -len(shape)], x.shape[-len(shape) :]
+    counts = [(side - size) // hop + 1 for side, size, hop in zip(sides, shape, hops, strict=True)]
+    items = materialised(x).reshape(-1, *sides)
+    starts = jnp.indices(counts).reshape(len(shape), -1).T * np.array([hops])
+
+    def patch(item: jax.Array, start: jax.Array) -> jax.Array:
+        return jax.lax.dynamic_slice(item, list(start), shape, allow_negative_indices=False)
+
+    # With starts of its own for every item, the gather writes in order and needs no transpose.
+    starts = jnp.broadcast_to(starts, (items.shape[0], *starts.shape))
+    cut = jax.vmap(jax.vmap(patch, (None, 0)))(items, starts)
+    return cut.reshape(*leading, *counts, *shape)
+
 
 def frames(x: jax.Array, length: int, hop: int) -> jax.Array:
     """Cut [..., time] into the whole frames [..., frame, length] that start every ``hop``."""
-    count = (x.shape[-1] - length) // hop + 1
-    pieces = -(-length // hop)
-    if pieces > 16:
-        return x[..., hop * np.arange(count)[:, None] + np.arange(length)[None, :]]
-    # Shifted slices are plain copies, and so is their gradient, where a gather's is a scatter.
-    needed = (count + pieces - 1) * hop
-    padding = [(0, 0, 0)] * (x.ndim - 1) + [(0, needed - x.shape[-1], 0)]
-    rows = jax.lax.pad(x, np.zeros((), x.dtype), padding).reshape(*x.shape[:-1], -1, hop)
-    shifted = [rows[..., piece : piece + count, :] for piece in range(pieces)]
-    return jnp.concatenate(shifted, axis=-1)[..., :length]
+    return patches(x, (length,), (hop,))
 
 
 @functools.partial(jax.jit, static_argnames=("window_length", "hop"))

@@ -31,6 +31,18 @@ def test_high_orders_do_not_alias(angle, order):
     assert np.abs(signal.angular_resample(line(angle, order), angle, 64, 48)[64:-64]).max() < 3e-3
 
 
+def test_a_pause_of_the_shaft_is_skipped_and_the_signal_ends_in_zeros():
+    angle = 3 + 25 * (np.minimum(TIME, 0.5) + np.maximum(TIME - 1, 0))
+    resampled = signal.angular_resample(line(angle - 3, 2), angle, 64, 48)
+    expected = line(np.arange(48 * 64) / 64, 2)
+    np.testing.assert_allclose(resampled[64 : 37 * 64], expected[64 : 37 * 64], atol=1e-2)
+    np.testing.assert_array_equal(resampled[38 * 64 :], 0)
+
+
+def test_an_unknown_angle_gives_no_numbers():
+    assert np.isnan(signal.angular_resample(TIME, np.full_like(TIME, np.nan), 64, 48)).all()
+
+
 @PROFILES
 def test_order_spectrum_reads_amplitudes_of_each_channel(angle):
     x = np.stack([line(angle, 7.25, 2.0), line(angle, 16, 0.5) + 3])

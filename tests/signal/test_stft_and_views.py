@@ -34,3 +34,25 @@ def test_views_follow_the_papers_distributions(length):
         assert np.abs(values).max() < 1.01
         assert values.std(axis=1).mean() == pytest.approx(3**-0.5, abs=0.02)
     assert abs(np.corrcoef(np.abs(ratio).ravel(), np.angle(ratio).ravel())[0, 1]) < 0.03
+
+
+def test_draws_are_independent_between_samples_keys_and_views():
+    x = np.random.default_rng(0).standard_normal((64, 1024), np.float32)
+
+    def draws(seed):
+        masked, perturbed = signal.dual_views(jax.random.key(seed), x, 0.5)
+        ratio = np.fft.rfft(np.float64(perturbed)) / np.fft.rfft(np.float64(x))
+        return [part.ravel()[:32_768] for part in (masked == 0, np.abs(ratio), np.angle(ratio))]
+
+    series = np.array([*draws(0), *draws(1)], np.float64)
+    series = (series - series.mean(1, keepdims=True)) / series.std(1, keepdims=True)
+    spectra = np.fft.rfft(series)
+    at_every_lag = np.fft.irfft(spectra[:, None] * spectra.conj()) / series.shape[1]
+    at_every_lag[..., 0] -= np.eye(len(series))
+    assert np.abs(at_every_lag).max() < 6 / np.sqrt(series.shape[1])
+
+
+@pytest.mark.parametrize(("probability", "kept"), [(0.0, 1), (1.0, 0)])
+def test_mask_probabilities_at_the_ends_are_exact(probability, kept):
+    masked = signal.time_mask(jax.random.key(0), np.ones(100_000, np.float32), probability)
+    np.testing.assert_array_equal(masked, kept)

@@ -15,7 +15,7 @@ from jaxgear.errors import InputError
 from jaxgear.methods.base import Evidence, InferenceGraph, WindowScores
 from jaxgear.methods.speed_aware.head import Answer, Head, classify, novelty
 from jaxgear.methods.speed_aware.layout import LONGEST_WINDOW, Layout
-from jaxgear.methods.speed_aware.views import describe_views, features
+from jaxgear.methods.speed_aware.views import describe_views, features, traced_features
 from jaxgear.methods.speed_aware.windows import MARKS_PER_REV, Batch, padded_size, stream_batches
 
 FORMAT_VERSION = 1
@@ -135,7 +135,9 @@ class SpeedAwareClassifier:
         def probabilities(*arrays: jax.Array) -> jax.Array:
             inputs = dict(zip(shapes, arrays, strict=True))
             noisiness = self._whole_span(inputs, rate) / inputs["length"]
-            return classify(self.head, features(inputs, layout, rate), noisiness).probabilities
+            return classify(
+                self.head, traced_features(inputs, layout, rate), noisiness
+            ).probabilities
 
         return InferenceGraph(probabilities, shapes, requirements)
 

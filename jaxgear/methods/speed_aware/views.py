@@ -4,7 +4,6 @@ Resonances stay put in Hz when speed changes, and fault lines stay put in orders
 """
 
 from collections.abc import Mapping
-from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -12,9 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxgear.fusion import COMPILER_OPTIONS, materialised
 from jaxgear.methods.speed_aware.layout import ENVELOPE_BANDS, Layout
 from jaxgear.methods.speed_aware.windows import MARKS_PER_REV
-from jaxgear.signal._orders import interpolate
+from jaxgear.signal._sinc import interpolate
 from jaxgear.signal._spectra import taper
 
 _TINY = 1e-9
@@ -55,10 +55,14 @@ def describe_views(layout: Layout) -> list[View]:
     return views
 
 
-@partial(jax.jit, static_argnames=("layout", "sample_rate"))
-def features(inputs: Mapping[str, jax.Array], layout: Layout, sample_rate: float) -> jax.Array:
+def traced_features(
+    inputs: Mapping[str, jax.Array], layout: Layout, sample_rate: float
+) -> jax.Array:
     """From a ``Batch``'s inputs to [windows, features]."""
     return jax.vmap(lambda one: _features(layout, sample_rate, **one))(dict(inputs))
+
+
+features = jax.jit(traced_features, static_argnums=(1, 2), compiler_options=COMPILER_OPTIONS)
 
 
 def _features(
@@ -69,7 +73,7 @@ def _features(
     marks: jax.Array | None = None,
 ) -> jax.Array:
     size = window.shape[-1]
-    weights = jax.lax.optimization_barrier(taper(np.arange(size), length, 0.1))[None]
+    weights = taper(np.arange(size), length, 0.1)[None]
     # Subtracting one sample first keeps a large offset from swamping the sum in float32.
     signal = window - window[:, :1]
     signal = (signal - (signal * weights).sum(-1, keepdims=True) / weights.sum()) * weights
@@ -97,8 +101,7 @@ def _features(
 def _pool(lines: jax.Array, centres: NDArray[np.float64], width: float = 0) -> jax.Array:
     """Means of the last axis under triangles that reach the next centre, or ``width`` lines."""
     reaches = np.maximum(np.gradient(centres), max(width, 1))
-    # Without the barrier, XLA computes each line again for every triangle that reads it.
-    lines = jax.lax.optimization_barrier(lines)
+    lines = materialised(lines)
     # Triangles of like width are read together, so that little of a read is padding.
     ends = np.flatnonzero(np.diff(np.maximum(np.log2(reaches), 3) // 2) > 0) + 1
     means = []
@@ -109,7 +112,8 @@ def _pool(lines: jax.Array, centres: NDArray[np.float64], width: float = 0) -> j
         weights = np.maximum(1 - np.abs(index - centre) / reach, 0)
         weights = (weights / weights.sum(-1, keepdims=True)).astype(np.float32)
         inside = np.clip(index, 0, lines.shape[-1] - 1).astype(np.int32)
-        means.append((jnp.take(lines, inside, axis=-1, mode="clip") * weights[None]).sum(-1))
+        read = jnp.take(lines, inside, axis=-1, mode="clip")
+        means.append(materialised(read * weights[None]).sum(-1))
     return jnp.concatenate(means, axis=-1)
 
 

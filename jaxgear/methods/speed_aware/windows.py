@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from jaxgear.data.recording import Recording
 from jaxgear.data.windows import SampleBuffer, too_short
 from jaxgear.errors import InputError
+from jaxgear.fusion import COMPILER_OPTIONS
 from jaxgear.methods.speed_aware.layout import (
     LONGEST_WINDOW,
     SHORTEST_SHARE,
@@ -211,7 +212,7 @@ def _extended(
     return np.interp(x, known_x, known_y) + beyond
 
 
-@jax.jit
+@partial(jax.jit, compiler_options=COMPILER_OPTIONS)
 def _refined(windows: jax.Array, lengths: jax.Array, rate: float, rpm: float) -> jax.Array:
     refine = partial(refine_rpm, sample_rate=rate, nominal_rpm=rpm)
     return jax.vmap(lambda window, length: refine(window, length=length))(windows, lengths)

@@ -191,6 +191,11 @@ def test_a_window_depends_on_its_own_samples_alone(adapted):
     assert 1 < scan(adapted, silenced, "novelty")[-1] < np.inf
 
 
+def test_a_recording_gets_the_same_answer_to_the_last_digit(adapted):
+    recording = machine("inner", 27, seconds=20)
+    assert len({scan(adapted, recording).tobytes() for _ in range(10)}) == 1
+
+
 def test_long_recordings_are_tiled_whatever_their_blocks(adapted):
     recording = machine("inner", 27, seconds=40)
     signal, tacho = recording.load()

@@ -1,0 +1,31 @@
+"""Steers the code that XLA generates for a CPU."""
+
+import jax
+from jax.experimental.xla_metadata import set_xla_metadata
+
+COMPILER_OPTIONS = {
+    # Activations run twice as fast with AVX-512 at full width.
+    "xla_cpu_prefer_vector_width": 512,
+    # Otherwise a Fourier transform's last digit depends on which thread happens to start it.
+    "xla_cpu_multi_thread_eigen": False,
+}
+"""For whole programs. JAX refuses options on a function that is traced into another."""
+
+_barrier = jax.jit(jax.lax.optimization_barrier)
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def materialised(x: jax.Array) -> jax.Array:
+    """On a CPU, compute ``x`` once into memory: no loop spans its producer and its users.
+
+    Left alone, XLA repeats cheap producers in every user, and draws them into its reduction
+    kernels, which then need each broadcast and slice written out in full.
+    """
+    if not on_cpu():
+        return x
+    # JAX 0.10 drops a bare barrier before it fuses, but keeps a call. Neither copies anything.
+    with set_xla_metadata(inlineable="false"):
+        return _barrier(x)
