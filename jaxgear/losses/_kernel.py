@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 
+from jaxgear.fusion import materialised, on_cpu
 from jaxgear.losses._batch import centre, product
 
 # Kernel entries held at once: within a CPU's cache, or enough to keep an accelerator busy.
@@ -13,21 +14,21 @@ _ACCELERATOR_BLOCK = 2**26
 def in_bandwidths(features: jax.Array) -> jax.Array:
     """Centre and scale rows so that their mean squared distance, detached, is one."""
     centred = centre(features)
-    bandwidth = jax.lax.stop_gradient(2 * jnp.sum(centred**2) / (len(features) - 1))
+    bandwidth = 2 * jnp.sum(jax.lax.stop_gradient(centred) ** 2) / (len(features) - 1)
     usable = bandwidth > jnp.finfo(bandwidth.dtype).tiny
     return centred * jax.lax.rsqrt(jnp.where(usable, bandwidth, 1))
 
 
 def squared_distances(rows: jax.Array, columns: jax.Array) -> jax.Array:
     """All squared distances between [n, d] and [m, d], without an [n, m, d] array."""
-    norms = jnp.sum(rows**2, axis=1)[:, None] + jnp.sum(columns**2, axis=1)[None, :]
-    return norms - 2 * product(rows, columns.T)
+    row_norms, column_norms = (materialised(jnp.sum(x**2, axis=1)) for x in (rows, columns))
+    return row_norms[:, None] + column_norms[None, :] - 2 * product(rows, columns.T)
 
 
 def kernel_and_slope(distances: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The sum of exp(-D / 2^m) for m from -2 to 2, and its derivative in D."""
     # Halving a bandwidth squares its Gaussian, so one exponential serves all five.
-    gaussian, rate = jnp.exp(-0.25 * distances), 0.25
+    gaussian, rate = materialised(jnp.exp(-0.25 * distances)), 0.25
     kernel, slope = gaussian, -rate * gaussian
     for _ in range(4):
         gaussian, rate = gaussian * gaussian, 2 * rate
@@ -40,13 +41,13 @@ def _value_and_gradient(points: jax.Array, weights: jax.Array) -> tuple[jax.Arra
         rows, row_weights = block
         kernel, slope = kernel_and_slope(squared_distances(rows, points))
         pair_weights = product(row_weights, weights.T)
-        pull = pair_weights * slope
+        pull = materialised(pair_weights * slope)
         # The kernel is symmetric, so a point's row gives half of its gradient.
-        gradient = 4 * (pull.sum(axis=1, keepdims=True) * rows - product(pull, points))
-        return jnp.sum(pair_weights * kernel), gradient
+        gradient = 4 * (materialised(pull.sum(axis=1))[:, None] * rows - product(pull, points))
+        return jnp.sum(materialised(pair_weights * kernel)), gradient
 
-    count = len(points)
-    budget = _CPU_BLOCK if jax.default_backend() == "cpu" else _ACCELERATOR_BLOCK
+    points, count = materialised(points), len(points)
+    budget = _CPU_BLOCK if on_cpu() else _ACCELERATOR_BLOCK
     blocks = min(-(-(count**2) // budget), count)
     if blocks == 1:
         return for_rows((points, weights))
