@@ -8,7 +8,8 @@ import jax
 import jax.numpy as jnp
 
 from jaxgear.models.convnext_transformer import TransformerBlock, sinusoidal_positions
-from jaxgear.models.layers import BatchNorm, Conv1d, LayerNorm, Mlp
+from jaxgear.models.layers import Conv1d, Mlp
+from jaxgear.models.normalisation import BatchNorm, LayerNorm
 from jaxgear.models.recurrent import Gru, Lstm
 
 WIDTH = 128

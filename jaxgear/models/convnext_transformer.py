@@ -2,19 +2,21 @@
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxgear.fusion import materialised
 from jaxgear.models.layers import (
-    BatchNorm,
     Conv1d,
     Dense,
     DepthwiseConv1d,
-    LayerNorm,
     Mlp,
     SelfAttention,
+    gelu,
     small_kernel,
 )
+from jaxgear.models.normalisation import BatchNorm, LayerNorm
 
 
 def sinusoidal_positions(length: int, width: int) -> NDArray[np.float32]:
@@ -25,12 +27,13 @@ def sinusoidal_positions(length: int, width: int) -> NDArray[np.float32]:
 
 def _mean_pool(x: jax.Array) -> jax.Array:
     batch, time, width = x.shape
-    return x[:, : time // 4 * 4].reshape(batch, -1, 4, width).mean(axis=2)
+    first, *rest = jnp.unstack(x[:, : time // 4 * 4].reshape(batch, -1, 4, width), axis=2)
+    return sum(rest, first) / 4
 
 
 def _inverted_bottleneck(x: jax.Array) -> jax.Array:
     width = x.shape[-1]
-    return Mlp(4 * width, width, nn.gelu, small_kernel, name="mlp")(LayerNorm(name="norm")(x))
+    return Mlp(4 * width, width, gelu, small_kernel, name="mlp")(LayerNorm(name="norm")(x))
 
 
 class ConvNeXtBlock(nn.Module):
@@ -69,7 +72,7 @@ class ConvNeXtTransformer(nn.Module):
         stem = Conv1d(
             self.stage_widths[0], self.stem_size, self.stem_stride, small_kernel, name="stem"
         )
-        x = nn.gelu(BatchNorm(name="stem_norm")(stem(windows.swapaxes(1, 2)), train=train))
+        x = gelu(BatchNorm(name="stem_norm")(stem(windows.swapaxes(1, 2)), train=train))
         next_widths = (*self.stage_widths[1:], self.width)
         for stage, (depth, width) in enumerate(zip(self.stage_depths, next_widths, strict=True)):
             for block in range(depth):
@@ -78,4 +81,4 @@ class ConvNeXtTransformer(nn.Module):
         x += sinusoidal_positions(*x.shape[1:])[None]
         for block in range(self.depth):
             x = TransformerBlock(name=f"transformer_{block}")(x)
-        return BatchNorm(name="norm")(x.mean(axis=1), train=train)
+        return BatchNorm(name="norm")(materialised(x).mean(axis=1), train=train)

@@ -4,7 +4,8 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from jaxgear.models.layers import BatchNorm, Dense, Mlp
+from jaxgear.models.layers import Dense, Mlp
+from jaxgear.models.normalisation import BatchNorm
 
 
 class NormalisedMlp(nn.Module):

@@ -6,8 +6,10 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from jaxgear.fusion import materialised, on_cpu
 from jaxgear.models import winograd
-from jaxgear.models.layers import in_bfloat16, matmul, on_cpu
+from jaxgear.models.products import in_bfloat16, matmul
+from jaxgear.signal._stft import patches
 
 
 def _native(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
@@ -17,27 +19,13 @@ def _native(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     )
 
 
-def _patches(x: jax.Array, size: int, stride: int) -> jax.Array:
-    _, height, width, _ = x.shape
-    padded = jnp.pad(x, ((0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)))
-    shifts = [
-        jax.lax.slice(
-            padded,
-            (0, row, column, 0),
-            (len(x), row + height, column + width, x.shape[-1]),
-            (1, stride, stride, 1),
-        )
-        for row in range(size)
-        for column in range(size)
-    ]
-    return jnp.concatenate(shifts, axis=-1)
-
-
 def _as_product(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
-    patches = _patches(x, len(kernel), stride)
-    depth = patches.shape[-1]
-    y = matmul(patches.reshape(-1, depth), kernel.reshape(depth, -1))
-    return y.reshape(*patches.shape[:-1], -1)
+    size, _, channels, features = kernel.shape
+    padded = jnp.pad(x, ((0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)))
+    lines = materialised(padded).reshape(*padded.shape[:2], -1)
+    cut = materialised(patches(lines, (size, size * channels), (stride, stride * channels)))
+    y = matmul(cut.reshape(-1, size * size * channels), kernel.reshape(-1, features))
+    return y.reshape(*cut.shape[:3], features)
 
 
 def convolve(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:

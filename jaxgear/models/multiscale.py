@@ -5,7 +5,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxgear.models.layers import default_kernel, matmul
+from jaxgear.models.layers import default_kernel
+from jaxgear.models.products import matmul
 from jaxgear.signal._stft import frames
 
 _BLOCK = 32

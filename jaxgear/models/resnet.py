@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxgear.models.image_layers import Conv2d, max_pool
-from jaxgear.models.layers import BatchNorm
+from jaxgear.models.normalisation import BatchNorm
 from jaxgear.signal._stft import stft
 
 

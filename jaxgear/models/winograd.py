@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxgear.models.layers import matmul
+from jaxgear.fusion import materialised
+from jaxgear.models.products import matmul
 
 _POINTS = {2: (0.0, 1.0, -1.0), 4: (0.0, 1.0, -1.0, 0.5, -2.0)}
 """By tile size, the finite interpolation points that round least."""
@@ -39,7 +40,7 @@ def _transforms(side: int) -> tuple[NDArray[np.float64], ...]:
 
 def _times(matrix: NDArray[np.floating], x: jax.Array) -> jax.Array:
     constant = jnp.broadcast_to(matrix.astype(x.dtype), (*x.shape[:-2], *matrix.shape))
-    return jax.lax.optimization_barrier(constant @ jax.lax.optimization_barrier(x))
+    return materialised(constant @ materialised(x))
 
 
 def _mix(matrix: NDArray[np.floating], x: jax.Array) -> jax.Array:
@@ -57,12 +58,15 @@ def convolve(x: jax.Array, kernel: jax.Array) -> jax.Array:
     (span_h, tiles_h), (span_w, tiles_w) = into_h.shape[:2], into_w.shape[:2]
     rows, columns = span_h * tiles_h, span_w * tiles_w
 
-    u = _mix(into_h.reshape(rows, height), x.transpose(1, 2, 0, 3).reshape(height, -1))
+    u = _mix(
+        into_h.reshape(rows, height),
+        materialised(materialised(x).transpose(1, 2, 0, 3)).reshape(height, -1),
+    )
     u = _mix(into_w.reshape(columns, width), u.reshape(rows, width, -1))
-    u = u.reshape(span_h, tiles_h, span_w, -1, channels).swapaxes(1, 2)
+    u = materialised(u.reshape(span_h, tiles_h, span_w, -1).swapaxes(1, 2))
     v = _mix(np.kron(filter_h, filter_w), kernel.reshape(9, -1))
     y = matmul(u.reshape(span_h * span_w, -1, channels), v.reshape(-1, channels, features))
-    y = y.reshape(span_h, span_w, tiles_h, -1).swapaxes(1, 2)
+    y = materialised(y.reshape(span_h, span_w, tiles_h, -1).swapaxes(1, 2))
     y = _mix(back_w.reshape(width, columns), y.reshape(rows, columns, -1))
     y = _mix(back_h.reshape(height, rows), y.reshape(rows, -1))
-    return y.reshape(height, width, batch, features).transpose(2, 0, 1, 3)
+    return materialised(y.reshape(height, width, batch, features).transpose(2, 0, 1, 3))

@@ -12,6 +12,7 @@ import numpy as np
 import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from jaxgear.fusion import COMPILER_OPTIONS
 from jaxgear.training.batches import Batch
 
 Metrics = dict[str, jax.Array]
@@ -114,7 +115,9 @@ def gradients(
     return jax.grad(loss, has_aux=True)(variables["params"])
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+@functools.partial(
+    jax.jit, static_argnums=(0, 1), donate_argnums=2, compiler_options=COMPILER_OPTIONS
+)
 def run_steps(
     objective: nn.Module, mesh: Mesh, state: State, data: Batch, rows: Batch, schedule: Schedule
 ) -> tuple[State, Metrics]:

@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 
 from jaxgear import losses, models
-from jaxgear.models import heads, image_layers, layers, multiscale, recurrent
+from jaxgear.models import (
+    heads,
+    image_layers,
+    layers,
+    multiscale,
+    normalisation,
+    products,
+    recurrent,
+)
 
 pytestmark = pytest.mark.usefixtures("full_precision")
 
@@ -48,13 +56,13 @@ def conv(x, kernel, stride, layout, **options):
 
 @pytest.mark.parametrize("shape", [(20, 3, 8), (20, 9, 2)])
 def test_matmul(shape):
-    assert_same(layers.matmul, jnp.matmul, normal(*shape[:2]), normal(*shape[1:]))
+    assert_same(products.matmul, jnp.matmul, normal(*shape[:2]), normal(*shape[1:]))
 
 
 def test_matmul_in_bfloat16_rounds_operands_and_returns_float32():
     x, kernel = normal(8, 5), normal(5, 3)
     with jax.default_matmul_precision("bfloat16"):
-        y, pull_back = jax.vjp(layers.matmul, x, kernel)
+        y, pull_back = jax.vjp(products.matmul, x, kernel)
         assert {part.dtype for part in (y, *pull_back(y))} == {np.dtype("float32")}
     rounded = [np.float64(a.astype(jnp.bfloat16)) for a in (x, kernel)]
     np.testing.assert_allclose(y, rounded[0] @ rounded[1], atol=1e-5)
@@ -72,11 +80,12 @@ def test_conv1d(size, stride):
     )
 
 
-def test_depthwise():
+@pytest.mark.parametrize("time", [7, 20, 32])
+def test_depthwise(time):
     def obvious(x, kernel):
         return conv(x, kernel[:, None], 1, ("NHC", "HIO", "NHC"), feature_group_count=3)
 
-    assert_same(layers.depthwise, obvious, normal(2, 20, 3), normal(7, 3))
+    assert_same(layers.depthwise, obvious, normal(2, time, 3), normal(7, 3))
 
 
 def test_filter_bank():
@@ -108,15 +117,40 @@ def test_max_pool():
     assert_same(image_layers.max_pool, obvious, normal(2, 8, 7, 3))
 
 
+def test_gelu():
+    x = np.append(4 * normal(200), [0, 1e-30, -1e-12, 80, -80]).astype(np.float32)
+    assert_same(layers.gelu, nn.gelu, x)
+
+
+def test_batch_norm_with_its_scale_and_bias():
+    x = 2 * normal(5, 4, 3) + 10
+    variables = parameters(normalisation.BatchNorm(), x, train=True)
+
+    def ours(params, x):
+        given = {**variables, "params": params}
+        return normalisation.BatchNorm().apply(given, x, train=True, mutable="batch_stats")[0]
+
+    def obvious(params, x):
+        standard = (x - x.mean((0, 1), keepdims=True)) / jnp.sqrt(
+            x.var((0, 1), keepdims=True) + 1e-5
+        )
+        return standard * params["scale"][None, None] + params["bias"][None, None]
+
+    assert_same(ours, obvious, variables["params"], x)
+
+
 def test_layer_norm():
     x = normal(3, 4, 6) + 2
     assert_same(
-        layers.LayerNorm().apply, nn.LayerNorm(1e-5).apply, parameters(layers.LayerNorm(), x), x
+        normalisation.LayerNorm().apply,
+        nn.LayerNorm(1e-5).apply,
+        parameters(normalisation.LayerNorm(), x),
+        x,
     )
 
 
 def test_batch_norm_and_its_running_statistics():
-    x, module = 2 * normal(5, 4, 3) + 1, layers.BatchNorm()
+    x, module = 2 * normal(5, 4, 3) + 1, normalisation.BatchNorm()
     variables = module.init(jax.random.key(0), x, train=True)
 
     def trained(x):
@@ -158,6 +192,21 @@ def test_lstm_follows_its_equations():
         hidden = sigmoid(o) * np.tanh(cell)
         expected.append(hidden)
     np.testing.assert_allclose(module.apply(variables, x), np.stack(expected, 1), atol=1e-5)
+
+
+@pytest.mark.parametrize("time", [1, 6])
+def test_lstm_gradient(time):
+    def obvious(driven, kernel):
+        hidden = cell = jnp.zeros((2, 3))
+        hiddens = []
+        for drive in driven:
+            i, f, g, o = jnp.split(drive + hidden @ kernel, 4, axis=1)
+            cell = nn.sigmoid(f) * cell + nn.sigmoid(i) * jnp.tanh(g)
+            hidden = nn.sigmoid(o) * jnp.tanh(cell)
+            hiddens.append(hidden)
+        return jnp.stack(hiddens)
+
+    assert_same(recurrent.lstm, obvious, normal(time, 2, 12), normal(3, 12))
 
 
 def test_reversed_gru_follows_its_equations():

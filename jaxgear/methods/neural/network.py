@@ -1,6 +1,5 @@
 """An encoder with a classifier, and batched inference through it."""
 
-import functools
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -9,7 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxgear.models.layers import BatchNorm, Dense
+from jaxgear.fusion import COMPILER_OPTIONS
+from jaxgear.models.layers import Dense
+from jaxgear.models.normalisation import BatchNorm
 
 _INFERENCE_BATCH = 64
 
@@ -48,14 +49,18 @@ class Network(nn.Module):
         return Outputs(features, Dense(self.num_classes, name="classifier")(features))
 
 
-@functools.partial(jax.jit, static_argnums=0, static_argnames="as_target")
 def infer(network: nn.Module, variables: Any, windows: jax.Array, *, as_target: bool) -> Outputs:
-    """One compiled inference pass, in full float32 on any device."""
+    """One inference pass, in full float32 on any device."""
     if not as_target and "source_stats" in variables:
         variables = {**variables, "batch_stats": variables["source_stats"]}
     with jax.default_matmul_precision("highest"):
         outputs: Any = network.apply(variables, windows, train=False, as_target=as_target)
     return outputs
+
+
+_compiled_infer = jax.jit(
+    infer, static_argnums=0, static_argnames="as_target", compiler_options=COMPILER_OPTIONS
+)
 
 
 def predict(
@@ -68,5 +73,5 @@ def predict(
         batch = windows[start : start + size]
         if len(batch) < size:
             batch = np.pad(batch, ((0, size - len(batch)), (0, 0), (0, 0)))
-        results.append(infer(network, variables, batch, as_target=as_target))
+        results.append(_compiled_infer(network, variables, batch, as_target=as_target))
     return Outputs(*(np.concatenate(part)[: len(windows)] for part in zip(*results, strict=True)))
