@@ -6,6 +6,8 @@ from jax.experimental.xla_metadata import set_xla_metadata
 COMPILER_OPTIONS = {
     # Activations run twice as fast with AVX-512 at full width.
     "xla_cpu_prefer_vector_width": 512,
+    # Spares a copy of each weight per training step.
+    "xla_cpu_copy_insertion_use_region_analysis": True,
     # Otherwise a Fourier transform's last digit depends on which thread happens to start it.
     "xla_cpu_multi_thread_eigen": False,
 }

@@ -19,14 +19,22 @@ def attention(w, x):
     return (x + fused) * 2 * torch.sigmoid(score)
 
 
-def convnext_block(w, x):
+def bottleneck(w, x, y, pool):
+    """``x`` plus the MLP of ``y``, averaged over ``pool`` steps before the last product."""
+    hidden = gelu(dense(w / "mlp/hidden", layer_norm(w / "norm", y)))
+    if pool > 1:
+        x, hidden = (part.unflatten(1, (-1, pool)).mean(2) for part in (x, hidden))
+    return x + dense(w / "mlp/out", hidden)
+
+
+def convnext_block(w, x, pool):
     channels_last = x.transpose(1, 2)[:, :, None]
     kernel, bias = w["depthwise/kernel"][:, None, None], w["depthwise/bias"]
     y = F.conv2d(channels_last, kernel, bias, padding=(0, 3), groups=x.shape[2])
-    return x + mlp(w / "mlp", layer_norm(w / "norm", y[:, :, 0].transpose(1, 2)), gelu)
+    return bottleneck(w, x, y[:, :, 0].transpose(1, 2), pool)
 
 
-def transformer_block(w, x):
+def transformer_block(w, x, pool):
     y = layer_norm(w / "attention_norm", x)
     heads = [
         dense(w / "attention" / name, y).unflatten(2, (4, -1)).transpose(1, 2)
@@ -34,7 +42,7 @@ def transformer_block(w, x):
     ]
     mixed = F.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2)
     x = x + dense(w / "attention/out", mixed)
-    return x + mlp(w / "mlp", layer_norm(w / "norm", x), gelu)
+    return bottleneck(w, x, x, pool)
 
 
 def encoder(w, windows, train=True):
@@ -42,14 +50,14 @@ def encoder(w, windows, train=True):
     x = gelu(batch_norm(w / "stem_norm", x.flatten(0, 1), train)).view_as(x)
     for stage, depth in enumerate((1, 2)):
         for block in range(depth):
-            x = convnext_block(w / f"stage_{stage}_{block}", x)
-        x = dense(w / f"widen_{stage}", x.unflatten(1, (-1, 4)).mean(2))
+            x = convnext_block(w / f"stage_{stage}_{block}", x, 4 if block == depth - 1 else 1)
+        x = dense(w / f"widen_{stage}", x)
     rates = 10_000 ** -(torch.arange(96, device=x.device) / 96)
     angles = torch.arange(x.shape[1], device=x.device)[:, None] * rates
     x = x + torch.cat([angles.sin(), angles.cos()], 1)
     for block in range(3):
-        x = transformer_block(w / f"transformer_{block}", x)
-    return batch_norm(w / "norm", x.mean(1), train)
+        x = transformer_block(w / f"transformer_{block}", x, x.shape[1] if block == 2 else 1)
+    return batch_norm(w / "norm", x[:, 0], train)
 
 
 def network(w, windows, is_target, train=True):

@@ -49,8 +49,8 @@ def dense(w, x):
     return F.linear(x, w["kernel"], w.get("bias"))
 
 
-def mlp(w, x, activation=F.relu):
-    return dense(w / "out", activation(dense(w / "hidden", x)))
+def mlp(w, x):
+    return dense(w / "out", F.relu(dense(w / "hidden", x)))
 
 
 def layer_norm(w, x):

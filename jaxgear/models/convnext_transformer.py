@@ -2,11 +2,9 @@
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxgear.fusion import materialised
 from jaxgear.models.layers import (
     Conv1d,
     Dense,
@@ -14,6 +12,7 @@ from jaxgear.models.layers import (
     Mlp,
     SelfAttention,
     gelu,
+    mean_pool,
     small_kernel,
 )
 from jaxgear.models.normalisation import BatchNorm, LayerNorm
@@ -25,23 +24,21 @@ def sinusoidal_positions(length: int, width: int) -> NDArray[np.float32]:
     return np.concatenate([np.sin(angles), np.cos(angles)], axis=1).astype(np.float32)
 
 
-def _mean_pool(x: jax.Array) -> jax.Array:
-    batch, time, width = x.shape
-    first, *rest = jnp.unstack(x[:, : time // 4 * 4].reshape(batch, -1, 4, width), axis=2)
-    return sum(rest, first) / 4
-
-
-def _inverted_bottleneck(x: jax.Array) -> jax.Array:
+def _inverted_bottleneck(x: jax.Array, pool: int) -> jax.Array:
     width = x.shape[-1]
-    return Mlp(4 * width, width, gelu, small_kernel, name="mlp")(LayerNorm(name="norm")(x))
+    return Mlp(4 * width, width, gelu, small_kernel, name="mlp")(LayerNorm(name="norm")(x), pool)
 
 
 class ConvNeXtBlock(nn.Module):
-    """A wide depthwise filter and an inverted bottleneck, on a residual path (eq. 1)."""
+    """A wide depthwise filter and an inverted bottleneck, on a residual path (eq. 1).
+
+    Like the Transformer block, it ends with a mean over ``pool`` steps.
+    """
 
     @nn.compact
-    def __call__(self, x: jax.Array) -> jax.Array:
-        return x + _inverted_bottleneck(DepthwiseConv1d(7, name="depthwise")(x))
+    def __call__(self, x: jax.Array, pool: int = 1) -> jax.Array:
+        filtered = DepthwiseConv1d(7, name="depthwise")(x)
+        return mean_pool(x, pool) + _inverted_bottleneck(filtered, pool)
 
 
 class TransformerBlock(nn.Module):
@@ -50,9 +47,9 @@ class TransformerBlock(nn.Module):
     heads: int = 4
 
     @nn.compact
-    def __call__(self, x: jax.Array) -> jax.Array:
+    def __call__(self, x: jax.Array, pool: int = 1) -> jax.Array:
         x += SelfAttention(self.heads, name="attention")(LayerNorm(name="attention_norm")(x))
-        return x + _inverted_bottleneck(x)
+        return mean_pool(x, pool) + _inverted_bottleneck(x, pool)
 
 
 class ConvNeXtTransformer(nn.Module):
@@ -76,9 +73,11 @@ class ConvNeXtTransformer(nn.Module):
         next_widths = (*self.stage_widths[1:], self.width)
         for stage, (depth, width) in enumerate(zip(self.stage_depths, next_widths, strict=True)):
             for block in range(depth):
-                x = ConvNeXtBlock(name=f"stage_{stage}_{block}")(x)
-            x = Dense(width, name=f"widen_{stage}")(_mean_pool(x))
+                pool = 4 if block == depth - 1 else 1
+                x = ConvNeXtBlock(name=f"stage_{stage}_{block}")(x, pool)
+            x = Dense(width, name=f"widen_{stage}")(x)
         x += sinusoidal_positions(*x.shape[1:])[None]
         for block in range(self.depth):
-            x = TransformerBlock(name=f"transformer_{block}")(x)
-        return BatchNorm(name="norm")(materialised(x).mean(axis=1), train=train)
+            pool = x.shape[1] if block == self.depth - 1 else 1
+            x = TransformerBlock(name=f"transformer_{block}")(x, pool)
+        return BatchNorm(name="norm")(x[:, 0], train=train)

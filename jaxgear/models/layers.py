@@ -132,18 +132,37 @@ class SelfAttention(nn.Module):
 
 @jax.custom_jvp
 def gelu(x: jax.Array) -> jax.Array:
-    """The usual tanh form of GELU. Its gradient starts from the result, so no tanh is stored."""
+    """The usual tanh form of GELU. Its gradient starts again from ``x``, so no tanh is stored."""
     return nn.gelu(x)
 
 
 @gelu.defjvp
 def _gelu_jvp(primals: tuple[jax.Array], tangents: tuple[jax.Array]) -> tuple[jax.Array, jax.Array]:
     (x,), (tangent,) = primals, tangents
-    y = materialised(gelu(x))
-    at_zero = abs(x) < 1e-20
-    gate = jnp.where(at_zero, 0.5, y / jnp.where(at_zero, 1, x))
-    steepness = math.sqrt(8 / math.pi) * (1 + 3 * 0.044715 * x * x)
-    return y, tangent * (gate + y * (1 - gate) * steepness)
+    linear, cubic = math.sqrt(8 / math.pi) * x, 0.044715 * x * x
+    gate = nn.sigmoid(linear * (1 + cubic))
+    return gelu(x), tangent * gate * (1 + (1 - gate) * linear * (1 + 3 * cubic))
+
+
+def mean_pool(x: jax.Array, size: int) -> jax.Array:
+    """The means of [batch, time, width] over whole groups of ``size`` steps."""
+    if size == 1:
+        return x
+
+    def means(groups: jax.Array) -> jax.Array:
+        if size > 16:
+            return materialised(groups).mean(axis=2)
+        # A short sum that is written out fuses with what makes its terms.
+        first, *rest = jnp.unstack(groups, axis=2)
+        return sum(rest, first) / size
+
+    def spread(_: None, gradient: jax.Array) -> tuple[jax.Array]:
+        return (jnp.repeat(materialised(gradient)[:, :, None] / size, size, axis=2),)
+
+    pooled = jax.custom_vjp(means)
+    pooled.defvjp(lambda groups: (means(groups), None), spread)
+    batch, time, width = x.shape
+    return pooled(x[:, : time // size * size].reshape(batch, -1, size, width))
 
 
 class Mlp(nn.Module):
@@ -155,7 +174,8 @@ class Mlp(nn.Module):
     out_init: Initializer = default_kernel
 
     @nn.compact
-    def __call__(self, x: jax.Array) -> jax.Array:
+    def __call__(self, x: jax.Array, pool: int = 1) -> jax.Array:
+        """With ``pool``, give ``mean_pool`` of the result. It commutes with the second map."""
         hidden = self.activation(Dense(self.hidden, name="hidden")(x.reshape(-1, x.shape[-1])))
-        y = Dense(self.features, kernel_init=self.out_init, name="out")(hidden)
-        return y.reshape(*x.shape[:-1], self.features)
+        hidden = mean_pool(hidden.reshape(*x.shape[:-1], self.hidden), pool)
+        return Dense(self.features, kernel_init=self.out_init, name="out")(hidden)

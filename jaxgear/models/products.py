@@ -26,7 +26,7 @@ def kernel_gradient(x: jax.Array, gradient: jax.Array) -> jax.Array:
     # The CPU's fast kernels take no transposed left operand, so the narrower one is copied.
     if x.shape[-1] <= 2 * gradient.shape[-1] or x.shape[-2] <= x.shape[-1]:
         return product(materialised(x.mT), gradient)
-    return materialised(product(materialised(gradient.mT), x)).mT
+    return materialised(materialised(product(materialised(gradient.mT), x)).mT)
 
 
 def _forward(x: jax.Array, kernel: jax.Array) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
