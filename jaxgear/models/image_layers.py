@@ -21,8 +21,8 @@ def _native(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
 
 def _as_product(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     size, _, channels, features = kernel.shape
-    padded = jnp.pad(x, ((0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)))
-    lines = materialised(padded).reshape(*padded.shape[:2], -1)
+    margins = (0, 0), (size // 2,) * 2, (size // 2 * channels,) * 2
+    lines = jnp.pad(materialised(x).reshape(*x.shape[:2], -1), margins)
     cut = materialised(patches(lines, (size, size * channels), (stride, stride * channels)))
     y = matmul(cut.reshape(-1, size * size * channels), kernel.reshape(-1, features))
     return y.reshape(*cut.shape[:3], features)

@@ -98,7 +98,8 @@ def test_filter_bank():
 
 
 @pytest.mark.parametrize(
-    ("size", "stride", "side"), [(3, 1, 2), (3, 1, 8), (3, 2, 7), (7, 2, 8), (1, 2, 4)]
+    ("size", "stride", "side"),
+    [(3, 1, 1), (3, 1, 2), (3, 1, 4), (3, 1, 8), (3, 2, 7), (7, 2, 8), (1, 2, 4)],
 )
 def test_conv2d(size, stride, side):
     padding = [(size // 2,) * 2] * 2
