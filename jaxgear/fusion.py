@@ -1,6 +1,7 @@
 """Steers the code that XLA generates for a CPU."""
 
 import jax
+import jax.numpy as jnp
 from jax.experimental.xla_metadata import set_xla_metadata
 
 COMPILER_OPTIONS = {
@@ -31,3 +32,12 @@ def materialised(x: jax.Array) -> jax.Array:
     # JAX 0.10 drops a bare barrier before it fuses, but keeps a call. Neither copies anything.
     with set_xla_metadata(inlineable="false"):
         return _barrier(x)
+
+
+def opaque(x: jax.Array) -> jax.Array:
+    """Hide how ``x`` was made from XLA's algebra and its reduction kernels, at no cost.
+
+    Unlike ``materialised`` it adds no task, whose hand-over between threads a small program feels.
+    """
+    bits = jnp.finfo(x.dtype)
+    return jax.lax.reduce_precision(x, bits.nexp, bits.nmant)

@@ -32,7 +32,10 @@ def device_mean(x: jax.Array, axis_name: AxisName) -> jax.Array:
 
 
 def centre(x: jax.Array) -> jax.Array:
-    """Subtract the mean row, keeping the digits that a large common offset would cost."""
+    """Subtract the mean row, keeping the digits that a large common offset would cost.
+
+    The mean is detached, which is exact for any loss that a common offset leaves unchanged.
+    """
     # Subtracting one row first is exact for nearby values, and gives true zeros for equal rows.
     x = x - jax.lax.stop_gradient(x[:1])
-    return x - x.mean(axis=0, keepdims=True)
+    return x - jax.lax.stop_gradient(x).mean(axis=0, keepdims=True)

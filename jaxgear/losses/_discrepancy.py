@@ -133,7 +133,7 @@ def jmmd(
     """
     layers = [_domains(*pair, axis_name) for pair in zip(source_layers, target_layers, strict=True)]
     points = [_pooled(*layer) for layer in layers]
-    joint = math.prod(_kernel.kernel_and_slope(_kernel.squared_distances(p, p))[0] for p in points)
+    joint = math.prod(_kernel.kernel_and_fall(_kernel.squared_distances(p, p))[0] for p in points)
     weights = _mean_difference_weights(*layers[0])
     return device_mean(jnp.sum(joint * weights * weights.T), axis_name)
 

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from jaxgear.fusion import materialised, on_cpu
+from jaxgear.fusion import materialised, on_cpu, opaque
 from jaxgear.losses._batch import centre, product
 
 # Kernel entries held at once: within a CPU's cache, or enough to keep an accelerator busy.
@@ -21,40 +21,44 @@ def in_bandwidths(features: jax.Array) -> jax.Array:
 
 def squared_distances(rows: jax.Array, columns: jax.Array) -> jax.Array:
     """All squared distances between [n, d] and [m, d], without an [n, m, d] array."""
-    row_norms, column_norms = (materialised(jnp.sum(x**2, axis=1)) for x in (rows, columns))
+    row_norms, column_norms = (opaque(jnp.sum(x**2, axis=1)) for x in (rows, columns))
     return row_norms[:, None] + column_norms[None, :] - 2 * product(rows, columns.T)
 
 
-def kernel_and_slope(distances: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The sum of exp(-D / 2^m) for m from -2 to 2, and its derivative in D."""
+def kernel_and_fall(distances: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The sum of exp(-D / 2^m) for m from -2 to 2, and -4 times its derivative in D."""
     # Halving a bandwidth squares its Gaussian, so one exponential serves all five.
-    gaussian, rate = materialised(jnp.exp(-0.25 * distances)), 0.25
-    kernel, slope = gaussian, -rate * gaussian
-    for _ in range(4):
-        gaussian, rate = gaussian * gaussian, 2 * rate
-        kernel, slope = kernel + gaussian, slope - rate * gaussian
-    return kernel, slope
+    widest = opaque(jnp.exp(-0.25 * distances))
+    wide = widest**2
+    middle = wide**2
+    narrow = middle**2
+    kernel = widest + wide + middle + narrow + narrow**2
+    return kernel, widest + 2 * wide + 4 * middle + narrow * (8 + 16 * narrow)
 
 
 def _value_and_gradient(points: jax.Array, weights: jax.Array) -> tuple[jax.Array, jax.Array]:
     def for_rows(block: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         rows, row_weights = block
-        kernel, slope = kernel_and_slope(squared_distances(rows, points))
+        kernel, fall = kernel_and_fall(squared_distances(rows, points))
         pair_weights = product(row_weights, weights.T)
-        pull = materialised(pair_weights * slope)
+        pull = pair_weights * fall
         # The kernel is symmetric, so a point's row gives half of its gradient.
-        gradient = 4 * (materialised(pull.sum(axis=1))[:, None] * rows - product(pull, points))
-        return jnp.sum(materialised(pair_weights * kernel)), gradient
+        gradient = product(pull, points) - opaque(pull.sum(axis=1))[:, None] * rows
+        return jnp.sum(opaque(pair_weights * kernel)), gradient
 
-    points, count = materialised(points), len(points)
+    count = len(points)
     budget = _CPU_BLOCK if on_cpu() else _ACCELERATOR_BLOCK
     blocks = min(-(-(count**2) // budget), count)
     if blocks == 1:
+        # XLA turns a product with one column into a loop, which it spreads over threads at a loss.
+        spare_columns = int(weights.shape[1] == 1)
+        points, weights = opaque(points), opaque(jnp.pad(weights, ((0, 0), (0, spare_columns))))
         return for_rows((points, weights))
 
     def in_blocks(x: jax.Array) -> jax.Array:
         return jnp.pad(x, ((0, -count % blocks), (0, 0))).reshape(blocks, -1, x.shape[1])
 
+    points, weights = materialised(points), materialised(weights)
     values, gradients = jax.lax.map(for_rows, (in_blocks(points), in_blocks(weights)))
     return values.sum(), gradients.reshape(-1, points.shape[1])[:count]
 
