@@ -24,7 +24,7 @@ def _evaluation(terms: int) -> NDArray[np.float64]:
     return np.vstack([np.vander(_POINTS, terms, increasing=True), np.eye(terms)[-1]])
 
 
-def _transforms(side: int) -> tuple[NDArray[np.float64], ...]:
+def _transforms(side: int) -> tuple[NDArray[np.floating], ...]:
     """Along one axis: the matrices for a window of the image, the kernel, and back to a tile."""
     if side <= 2:
         # Two pixels share the middle tap's product, so three products serve them.

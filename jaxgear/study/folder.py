@@ -48,6 +48,13 @@ def read_json(path: Path) -> dict[str, Any]:
     return values
 
 
+def precision(folder: Path) -> str | None:
+    """The precision of the run that was begun in ``folder``, if any."""
+    if not (folder / SETTINGS).exists():
+        return None
+    return read_json(folder / SETTINGS).get("method_settings", {}).get("precision")
+
+
 def _differences(stored: Any, wanted: Any, name: str = "") -> Iterator[str]:
     if isinstance(stored, dict) and isinstance(wanted, dict):
         for key in wanted:

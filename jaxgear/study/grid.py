@@ -68,12 +68,13 @@ class Grid:
                 variant=dataclasses.replace(self.shared.variant, **study.variants[variant]),
                 first_seed=seed,
                 seeds=1,
+                out=None,
                 compare=False,
                 figures=self.shared.figures if seed == seeds[0] else "none",
             )
             row = ", ".join(filter(None, (task, f"{labels} labels" * bool(study.labels), variant)))
-            name = folder.default_name(Run(study.paper, experiment).settings)
-            cells.append(Cell(row, column, study.paper, experiment, self.out / "cells" / name))
+            place = Run(study.paper, experiment, self.out / "cells").folder
+            cells.append(Cell(row, column, study.paper, experiment, place))
         return cells
 
     def execute(self, cells: list[Cell], on_done: Callable[[Cell, dict[str, Any]], None]) -> None:

@@ -1,8 +1,8 @@
 """Runs an experiment to its results, or resumes it."""
 
 import contextlib
+import dataclasses
 import functools
-import statistics
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ from jaxgear.data.splits import WindowSplit, draw_windows
 from jaxgear.evaluation import confusion_counts
 from jaxgear.methods.base import Progress, no_progress
 from jaxgear.methods.neural import NeuralMethod, Windows
-from jaxgear.study import artefacts, folder, trial
-from jaxgear.study.experiment import UPPER_BOUND, Experiment, resolve
+from jaxgear.methods.neural.precision import fastest_precision
+from jaxgear.study import artefacts, folder, tables, trial
+from jaxgear.study.experiment import UPPER_BOUND, Experiment, Plan, resolve
 from jaxgear.training import cluster, loop
 
 # SimSiam's healthy runs stay near 1, and a collapsed one falls to 0.
@@ -23,14 +24,20 @@ _COLLAPSED_SPREAD = 0.1
 
 
 class Run:
-    """An experiment with its recordings found and its settings resolved."""
+    """An experiment with its recordings found and its settings resolved.
 
-    def __init__(self, paper: str, experiment: Experiment) -> None:
-        self.experiment = experiment
+    Without an ``out``, its folder lies under ``parent`` and is named after its settings.
+    """
+
+    def __init__(self, paper: str, experiment: Experiment, parent: Path = Path("runs")) -> None:
+        self.experiment, self._parent = experiment, parent
         self.plan = plan = resolve(paper, experiment)
         self.task = datasets.load_task(plan.dataset, plan.task, experiment.data, experiment.variant)
-        self.settings = {**plan.settings(experiment), "classes": list(self.task.classes)}
         self.is_neural = isinstance(plan.method, NeuralMethod)
+        if self.is_neural and plan.method.precision == "auto":
+            self.plan = self._with_precision()
+        self.settings = self._settings(self.plan)
+        self.folder = self._folder(self.plan)
         self._split = functools.lru_cache(1)(
             functools.partial(draw_windows, self.task, plan.protocol)
         )
@@ -38,9 +45,23 @@ class Run:
         self._arms = [adapts, False] if adapts and experiment.compare else [adapts]
         """Whether each model trained for a seed adapts."""
 
-    @property
-    def folder(self) -> Path:
-        return self.experiment.out or Path("runs") / folder.default_name(self.settings)
+    def _settings(self, plan: Plan) -> dict[str, Any]:
+        return {**plan.settings(self.experiment), "classes": list(self.task.classes)}
+
+    def _folder(self, plan: Plan) -> Path:
+        return self.experiment.out or self._parent / folder.default_name(self._settings(plan))
+
+    def _with_precision(self) -> Plan:
+        """A run keeps the precision that it began with. A new one gets this machine's fastest."""
+        method = self.plan.method
+        plans = {
+            precision: self.plan._replace(method=dataclasses.replace(method, precision=precision))
+            for precision in (fastest_precision(method.encoder), "float32", "bfloat16")
+        }
+        begun = (
+            plan for name, plan in plans.items() if folder.precision(self._folder(plan)) == name
+        )
+        return next(begun, plans[fastest_precision(method.encoder)])
 
     @property
     def title(self) -> str:
@@ -157,6 +178,5 @@ def _name(seeds: range) -> str:
 
 
 def _summary(name: str, values: list[float]) -> dict[str, Any]:
-    """The mean, the sample standard deviation (None for one value) and the values."""
-    deviation = statistics.stdev(values) if len(values) > 1 else None
-    return {name: statistics.mean(values), f"{name}_std": deviation, f"{name}_per_seed": values}
+    mean, deviation = tables.mean_and_deviation(values)
+    return {name: mean, f"{name}_std": deviation, f"{name}_per_seed": values}

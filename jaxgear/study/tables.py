@@ -8,6 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 
+def mean_and_deviation(values: Sequence[float]) -> tuple[float, float | None]:
+    """The deviation is the sample's, and None for one value."""
+    return statistics.mean(values), statistics.stdev(values) if len(values) > 1 else None
+
+
 class Score(NamedTuple):
     """One method on one task, over the seeds that have finished."""
 
@@ -20,11 +25,11 @@ class Score(NamedTuple):
 
     @property
     def mean(self) -> float:
-        return statistics.mean(self.accuracies)
+        return mean_and_deviation(self.accuracies)[0]
 
     @property
     def deviation(self) -> float | None:
-        return statistics.stdev(self.accuracies) if len(self.accuracies) > 1 else None
+        return mean_and_deviation(self.accuracies)[1] if self.accuracies else None
 
 
 def as_csv(rows: Iterable[Mapping[str, Any]]) -> str:

@@ -179,6 +179,21 @@ def test_target_labels_do_not_change_what_is_learnt(tmp_path, monkeypatch):
     assert losses(tmp_path / "scrambled") == honest
 
 
+@pytest.mark.parametrize("named", [True, False])
+def test_a_run_keeps_the_precision_that_it_began_with(tmp_path, monkeypatch, named):
+    experiment = dataclasses.replace(TINY, compare=False, out=tmp_path / "out" if named else None)
+    in_float32 = dataclasses.replace(experiment, set=(*SMALL, "precision=float32"))
+    monkeypatch.setattr(run, "fastest_precision", lambda _: "bfloat16")
+    assert run.Run("ssmcl-da", experiment, tmp_path).plan.method.precision == "bfloat16"
+
+    first = run.Run("ssmcl-da", in_float32, tmp_path)
+    results = first.execute(devices=jax.devices()[:1])
+    (first.folder / folder.RESULTS).unlink()
+    again = run.Run("ssmcl-da", experiment, tmp_path)
+    assert (again.folder, again.plan.method.precision) == (first.folder, "float32")
+    assert again.execute(devices=jax.devices()[:1]) == results
+
+
 def test_a_folder_serves_one_process_and_refuses_a_newer_format(tmp_path):
     with folder.claimed(tmp_path, {}), pytest.raises(InputError, match="Another process"):
         folder.claimed(tmp_path, {}).__enter__()

@@ -16,6 +16,7 @@ from jaxgear import models
 from jaxgear.errors import InputError
 from jaxgear.methods.base import Classifier, FitRequest
 from jaxgear.methods.neural.network import Network, Outputs
+from jaxgear.methods.neural.precision import fastest_precision
 from jaxgear.training import loop
 from jaxgear.training.batches import Batch
 from jaxgear.training.step import Metrics
@@ -84,7 +85,7 @@ class NeuralMethod:
     """
     alignment_weight: float = 1.0
     adapt: bool = True
-    precision: Literal["float32", "tensorfloat32", "bfloat16"] = "float32"
+    precision: Literal["auto", "float32", "tensorfloat32", "bfloat16"] = "auto"
     """Of the layers' products in training. Weights, statistics and losses stay in float32."""
     window_length: int = 1024
     sample_rate: float | None = None
@@ -142,7 +143,8 @@ class NeuralMethod:
     def stage(self, name: str, objective: Objective, data: Batch, **changes: Any) -> loop.Stage:
         """A stage on this method's schedule."""
         schedule = (self.epochs, self.batch_size, self.learning_rate, self.steps_per_epoch)
-        stage = loop.Stage(name, objective, data, *schedule, self.precision)
+        precision = fastest_precision(self.encoder) if self.precision == "auto" else self.precision
+        stage = loop.Stage(name, objective, data, *schedule, precision)
         stage = dataclasses.replace(stage, **changes)
         return dataclasses.replace(stage, averaged_epochs=round(self.averaged_share * stage.epochs))
 
