@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH_EXTRAS := bench$(shell nvidia-smi >/dev/null 2>&1 && echo ,cuda)
 
-.PHONY: run test bench
+.PHONY: run test bench bench-gpu
 
 run: $(VENV)/.core
 	$(BIN)/python -m experiments.ssmcl_da --task A_to_B $(ARGS)
@@ -16,6 +16,9 @@ test: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(if $(JSON),--json-file "$(JSON)") $(ARGS)
+
+bench-gpu: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

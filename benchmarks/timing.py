@@ -7,13 +7,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from benchmarks.twins import training
+
 DEVICE = "cpu" if jax.default_backend() == "cpu" else "cuda"
 ROUNDS = 5
 ROUND_S = 0.15
+_SIDE = 2048 if DEVICE == "cpu" else 8192
 
 
 @dataclass
@@ -30,26 +34,28 @@ class Case:
     context: dict[str, Callable] = field(default_factory=dict)
     """Timed and shown, but not part of the baseline."""
     scratch_mb: float | None = None
+    precision: str = "float32"
 
 
 def tensor(array):
     return torch.tensor(np.asarray(array), device=DEVICE)
 
 
+def tensors(tree):
+    """Arrays as tensors, with integers as wide as PyTorch's indices and labels must be."""
+    return jax.tree.map(lambda x: tensor(x).long() if x.dtype.kind == "i" else tensor(x), tree)
+
+
 def torch_variants(function):
-    """Eager and compiled, and on a GPU also with CUDA graphs."""
-    variants = {"eager": function, "compiled": torch.compile(function, dynamic=False)}
-    if DEVICE == "cuda":
-        variants["cuda graphs"] = torch.compile(function, dynamic=False, mode="reduce-overhead")
-    return variants
+    return training.variants(function, DEVICE)
 
 
-def product_flops(function):
+def product_flops(function, *arguments):
     """Count the matrix products and convolutions in a call of PyTorch code."""
     math_attention = torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH)
     unfused = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None, fp32_precision=None)
     with FlopCounterMode(display=False) as counter, math_attention, unfused:
-        function()
+        function(*arguments)
     return counter.get_total_flops()
 
 
@@ -90,17 +96,21 @@ def race(functions):
     return first, {name: statistics.median(times) for name, times in rounds.items()}
 
 
+def _fastest(function, precision):
+    """The better of the two libraries' seconds for a function of a large square matrix."""
+    matrix = np.random.default_rng(0).standard_normal((_SIDE, _SIDE), np.float32)
+    ours, theirs = jnp.asarray(matrix, precision), tensor(matrix).to(getattr(torch, precision))
+    compiled = jax.jit(function)
+    return min(race({"jax": lambda: compiled(ours), "torch": lambda: function(theirs)})[1].values())
+
+
 @functools.cache
-def limits():
-    """The better of the two libraries' rates: FLOP/s of a float32 product, and bytes/s copied."""
-    side = 2048 if DEVICE == "cpu" else 8192
-    matrix = np.random.default_rng(0).standard_normal((side, side), np.float32)
-    ours, theirs = jax.device_put(matrix), tensor(matrix)
+def product_rate(precision):
+    """The machine's FLOP/s in matrix products."""
+    return 2 * _SIDE**3 / _fastest(lambda x: x @ x, precision)
 
-    def fastest(function):
-        compiled = jax.jit(function)
-        return min(
-            race({"jax": lambda: compiled(ours), "torch": lambda: function(theirs)})[1].values()
-        )
 
-    return 2 * side**3 / fastest(lambda x: x @ x), 2 * matrix.nbytes / fastest(lambda x: x + 1)
+@functools.cache
+def memory_rate():
+    """The machine's bytes read and written per second."""
+    return 8 * _SIDE**2 / _fastest(lambda x: x + 1, "float32")

@@ -13,11 +13,11 @@ def spectrogram(windows):
     return 0.5 * torch.log(spectrum[:, None, 1:].square().sum(-1) / 48 + 1e-6)
 
 
-def resnet18(w, images):
+def resnet18(w, images, train):
     def normalised(w, name, x, stride=1):
         kernel = w[f"{name}/kernel"]
         y = F.conv2d(x, kernel, stride=stride, padding=kernel.shape[-1] // 2)
-        return batch_norm(w / f"{name}_norm", y)
+        return batch_norm(w / f"{name}_norm", y, train)
 
     x = images.contiguous(memory_format=torch.channels_last)
     x = F.relu(F.max_pool2d(normalised(w, "stem", x, 2), 3, 2, 1))
@@ -29,6 +29,11 @@ def resnet18(w, images):
     return x.mean((2, 3))
 
 
+def network(w, windows, train=True):
+    features = resnet18(w / "encoder", spectrogram(windows), train)
+    return features, dense(w / "classifier", features)
+
+
 def class_discriminators(w, features, probs):
     projected = dense(w / "hidden", features).unflatten(1, (probs.shape[1], -1))
     hidden = F.relu(projected * probs[:, :, None] + w["hidden_bias"].T)
@@ -37,8 +42,7 @@ def class_discriminators(w, features, probs):
 
 def objective(w, method, source, labels, target, ramp):
     n = len(source)
-    features = resnet18(w / "network/encoder", spectrogram(torch.cat([source, target])))
-    logits = dense(w / "network/classifier", features)
+    features, logits = network(w / "network", torch.cat([source, target]))
     classes = logits.shape[1]
     probs = logits.detach().softmax(1)
     verdicts = class_discriminators(w / "class_discriminators", losses.reverse(features), probs)

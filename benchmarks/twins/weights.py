@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 import torch.nn.functional as F
-from flax.traverse_util import flatten_dict
 
 
 def in_torch_layout(array):
@@ -22,6 +21,8 @@ class Weights:
 
     @classmethod
     def from_flax(cls, variables, device="cpu"):
+        from flax.traverse_util import flatten_dict  # The twins' own script does without JAX.
+
         tensors = {}
         for kind, tree in variables.items():
             for path, array in flatten_dict(tree, sep="/").items():
