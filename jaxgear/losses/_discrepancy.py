@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxgear.losses import _kernel
-from jaxgear.losses._batch import AxisName, centre, device_mean, global_rows, product, widen
+from jaxgear.losses._batch import AxisName, centre, device_mean, exact_product, global_rows, widen
 
 _jit = functools.partial(jax.jit, static_argnames="axis_name")
 
@@ -133,7 +133,7 @@ def jmmd(
     """
     layers = [_domains(*pair, axis_name) for pair in zip(source_layers, target_layers, strict=True)]
     points = [_pooled(*layer) for layer in layers]
-    joint = math.prod(_kernel.kernel_and_fall(_kernel.squared_distances(p, p))[0] for p in points)
+    joint = math.prod(_kernel.kernel_and_pull(_kernel.squared_distances(p, p))[0] for p in points)
     weights = _mean_difference_weights(*layers[0])
     return device_mean(jnp.sum(joint * weights * weights.T), axis_name)
 
@@ -144,7 +144,7 @@ def coral(source: ArrayLike, target: ArrayLike, *, axis_name: AxisName = None) -
 
     def covariance(features: jax.Array) -> jax.Array:
         centred = centre(features)
-        return product(centred.T, centred) / max(len(features) - 1, 1)
+        return exact_product(centred.T, centred) / max(len(features) - 1, 1)
 
     source, target = _domains(source, target, axis_name)
     return device_mean(jnp.mean((covariance(source) - covariance(target)) ** 2) / 4, axis_name)

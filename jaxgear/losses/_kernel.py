@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxgear.fusion import materialised, on_cpu, opaque
-from jaxgear.losses._batch import centre, product
+from jaxgear.losses._batch import centre, exact_product
 
 # Kernel entries held at once: within a CPU's cache, or enough to keep an accelerator busy.
 _CPU_BLOCK = 2**18
@@ -22,11 +22,11 @@ def in_bandwidths(features: jax.Array) -> jax.Array:
 def squared_distances(rows: jax.Array, columns: jax.Array) -> jax.Array:
     """All squared distances between [n, d] and [m, d], without an [n, m, d] array."""
     row_norms, column_norms = (opaque(jnp.sum(x**2, axis=1)) for x in (rows, columns))
-    return row_norms[:, None] + column_norms[None, :] - 2 * product(rows, columns.T)
+    return row_norms[:, None] + column_norms[None, :] - 2 * exact_product(rows, columns.T)
 
 
-def kernel_and_fall(distances: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The sum of exp(-D / 2^m) for m from -2 to 2, and -4 times its derivative in D."""
+def kernel_and_pull(distances: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The sum of exp(-D / 2^m) for m from -2 to 2, and a pair's pull: -4 times its slope in D."""
     # Halving a bandwidth squares its Gaussian, so one exponential serves all five.
     widest = opaque(jnp.exp(-0.25 * distances))
     wide = widest**2
@@ -39,11 +39,11 @@ def kernel_and_fall(distances: jax.Array) -> tuple[jax.Array, jax.Array]:
 def _value_and_gradient(points: jax.Array, weights: jax.Array) -> tuple[jax.Array, jax.Array]:
     def for_rows(block: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         rows, row_weights = block
-        kernel, fall = kernel_and_fall(squared_distances(rows, points))
-        pair_weights = product(row_weights, weights.T)
-        pull = pair_weights * fall
+        kernel, unweighted_pull = kernel_and_pull(squared_distances(rows, points))
+        pair_weights = exact_product(row_weights, weights.T)
+        pull = pair_weights * unweighted_pull
         # The kernel is symmetric, so a point's row gives half of its gradient.
-        gradient = product(pull, points) - opaque(pull.sum(axis=1))[:, None] * rows
+        gradient = exact_product(pull, points) - opaque(pull.sum(axis=1))[:, None] * rows
         return jnp.sum(opaque(pair_weights * kernel)), gradient
 
     count = len(points)

@@ -75,9 +75,9 @@ class ConvNeXtTransformer(nn.Module):
             for block in range(depth):
                 pool = 4 if block == depth - 1 else 1
                 x = ConvNeXtBlock(name=f"stage_{stage}_{block}")(x, pool)
-            x = Dense(width, name=f"widen_{stage}")(x)
+            x = Dense(width, name=f"widen_{stage}")(x if depth else mean_pool(x, 4))
         x += sinusoidal_positions(*x.shape[1:])[None]
         for block in range(self.depth):
             pool = x.shape[1] if block == self.depth - 1 else 1
             x = TransformerBlock(name=f"transformer_{block}")(x, pool)
-        return BatchNorm(name="norm")(x[:, 0], train=train)
+        return BatchNorm(name="norm")(x.mean(axis=1), train=train)

@@ -8,15 +8,17 @@ import jax.numpy as jnp
 
 from jaxgear.fusion import materialised, on_cpu
 from jaxgear.models import winograd
-from jaxgear.models.products import in_bfloat16, matmul
-from jaxgear.signal._stft import patches
+from jaxgear.models.products import in_bfloat16, matmul, rounded
+from jaxgear.signal.framing import patches
 
 
 def _native(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     padding = [(len(kernel) // 2,) * 2] * 2
-    return jax.lax.conv_general_dilated(
-        x, kernel, (stride, stride), padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
+    layout = "NHWC", "HWIO", "NHWC"
+    y = jax.lax.conv_general_dilated(
+        rounded(x), rounded(kernel), (stride, stride), padding, dimension_numbers=layout
     )
+    return y.astype(x.dtype)
 
 
 def _as_product(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:

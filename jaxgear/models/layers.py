@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxgear.fusion import materialised
 from jaxgear.models.products import matmul
-from jaxgear.signal._stft import frames
+from jaxgear.signal.framing import frames
 
 Initializer = Callable[..., jax.Array]
 default_kernel = nn.initializers.variance_scaling(1.0, "fan_in", "uniform")

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxgear.models.layers import default_kernel
 from jaxgear.models.products import matmul
-from jaxgear.signal._stft import frames
+from jaxgear.signal.framing import frames
 
 _BLOCK = 32
 

@@ -10,7 +10,7 @@ def in_bfloat16() -> bool:
     return jax.default_matmul_precision.value == "bfloat16"
 
 
-def _rounded(x: jax.Array) -> jax.Array:
+def rounded(x: jax.Array) -> jax.Array:
     """Round as ``jax.default_matmul_precision("bfloat16")`` asks, which only a TPU does itself."""
     return x.astype(jnp.bfloat16) if in_bfloat16() else x
 
@@ -18,7 +18,7 @@ def _rounded(x: jax.Array) -> jax.Array:
 def product(a: jax.Array, b: jax.Array) -> jax.Array:
     """A product accumulated in at least float32, for code that writes its own gradient."""
     wide = jnp.promote_types(a.dtype, jnp.float32)
-    return jnp.matmul(_rounded(a), _rounded(b), preferred_element_type=wide)
+    return jnp.matmul(rounded(a), rounded(b), preferred_element_type=wide)
 
 
 def kernel_gradient(x: jax.Array, gradient: jax.Array) -> jax.Array:
@@ -30,7 +30,7 @@ def kernel_gradient(x: jax.Array, gradient: jax.Array) -> jax.Array:
 
 
 def _forward(x: jax.Array, kernel: jax.Array) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
-    operands = materialised(_rounded(x)), _rounded(kernel)
+    operands = materialised(rounded(x)), rounded(kernel)
     return product(*operands), operands
 
 

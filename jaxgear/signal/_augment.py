@@ -50,12 +50,14 @@ def perturb_spectrum(
     length = x.shape[-1]
     spectrum = jnp.fft.rfft(x.astype(jnp.promote_types(x.dtype, jnp.float32)))
     bits = _random_bits(key, spectrum.shape)
-    # A table of rotations spares a sine and a cosine per bin. Its last entry turns nothing, for
-    # the constant and Nyquist bins of a real signal, which have no phase to move.
-    rotations = jnp.exp(1j * max_phase * np.append(np.linspace(-1, 1, _ANGLES), 0))
+    # The last turn is none, for the constant and Nyquist bins, which have no phase to move.
+    turns = jnp.append(np.linspace(-1, 1, _ANGLES), 0)
     has_phase = 2 * np.arange(spectrum.shape[-1]) % length != 0
     choice = jnp.where(jnp.broadcast_to(has_phase, bits.shape), bits % _ANGLES, _ANGLES)
-    turned = spectrum * rotations.at[choice].get(mode="promise_in_bounds")
+    if jnp.ndim(max_phase):
+        turned = spectrum * jnp.exp(1j * max_phase * turns[choice])
+    else:  # One table of rotations spares a sine and a cosine per bin.
+        turned = spectrum * jnp.exp(1j * max_phase * turns).at[choice].get(mode="promise_in_bounds")
     gain = 1 + max_scaling * (2 * _uniform(bits) - 1)
     return jnp.fft.irfft(jax.lax.complex(gain * turned.real, gain * turned.imag), length)
 

@@ -39,11 +39,12 @@ def _positions(angle: jax.Array, count: int) -> jax.Array:
     """The fractional samples at which a rising ``angle`` is 0, 1, ... Past its end, far outside."""
     length = len(angle)
     # On an even grid, counting the samples up to each step is cheaper than a search per step.
-    arrivals = jnp.zeros(count, jnp.int32).at[jnp.ceil(angle).astype(jnp.int32)].add(1, mode="drop")
+    first_steps = jnp.maximum(jnp.ceil(angle), 0).astype(jnp.int32)
+    arrivals = jnp.zeros(count, jnp.int32).at[first_steps].add(1, mode="drop")
     after = jnp.clip(jnp.cumsum(arrivals), 1, length - 1)
     start, end, steps = angle[after - 1], angle[after], jnp.arange(count)
     within = (steps - start) / jnp.where(end == start, 1, end - start)
-    return jnp.where(steps > angle[-1], 2 * length, after - 1 + within)
+    return jnp.where(steps > angle[-1], 2.0 * length + 16, after - 1 + within)
 
 
 @partial(jax.jit, static_argnames=("samples_per_rev", "revolutions", "speed_range"))
@@ -63,6 +64,8 @@ def angular_resample(
     """
     x, angle = jnp.asarray(x, float), jnp.asarray(angle, float)
     length, count = x.shape[-1], revolutions * samples_per_rev
+    if angle.shape != (length,):
+        raise ValueError(f"Expected one angle for each of {length} samples; got {angle.shape}.")
     # The filter must be fixed in orders, so it runs on an angle grid too fine to alias.
     factor = math.ceil(speed_range * length / count)
     positions = _positions((angle - angle[0]) * (samples_per_rev * factor), count * factor)

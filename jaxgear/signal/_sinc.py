@@ -58,7 +58,7 @@ def decimate(x: jax.Array, factor: int) -> jax.Array:
     banded = np.stack([np.roll(column, output * factor) for output in range(block)], axis=1)
     matrix = np.concatenate(np.split(banded, reach), axis=1)
     padded = jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(delay, delay + -count % block * factor)])
-    shares = jnp.matmul(padded.reshape(-1, width), matrix, precision="highest")
-    shares = shares.reshape(*x.shape[:-1], -1, reach, block)
+    rows = padded.reshape(*x.shape[:-1], blocks + reach - 1, width)
+    shares = jnp.dot(rows, matrix, precision="highest").reshape(*rows.shape[:-1], reach, block)
     first, *rest = (shares[..., row : row + blocks, row, :] for row in range(reach))
-    return sum(rest, first).reshape(*x.shape[:-1], -1)[..., :count]
+    return sum(rest, first).reshape(*x.shape[:-1], blocks * block)[..., :count]

@@ -1,4 +1,4 @@
-"""The short-time Fourier transform, and the framing under it."""
+"""The short-time Fourier transform."""
 
 import functools
 
@@ -7,28 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxgear.fusion import materialised
-
-
-def patches(x: jax.Array, shape: tuple[int, ...], hops: tuple[int, ...]) -> jax.Array:
-    """Cut the last axes into whole patches that start every ``hops``: [..., *counts, *shape]."""
-    leading, sides = x.shape[: -len(shape)], x.shape[-len(shape) :]
-    counts = [(side - size) // hop + 1 for side, size, hop in zip(sides, shape, hops, strict=True)]
-    items = materialised(x).reshape(-1, *sides)
-    starts = jnp.indices(counts).reshape(len(shape), -1).T * np.array([hops])
-
-    def patch(item: jax.Array, start: jax.Array) -> jax.Array:
-        return jax.lax.dynamic_slice(item, list(start), shape, allow_negative_indices=False)
-
-    # With starts of its own for every item, the gather writes in order and needs no transpose.
-    starts = jnp.broadcast_to(starts, (items.shape[0], *starts.shape))
-    cut = jax.vmap(jax.vmap(patch, (None, 0)))(items, starts)
-    return cut.reshape(*leading, *counts, *shape)
-
-
-def frames(x: jax.Array, length: int, hop: int) -> jax.Array:
-    """Cut [..., time] into the whole frames [..., frame, length] that start every ``hop``."""
-    return patches(x, (length,), (hop,))
+from jaxgear.signal.framing import frames
 
 
 @functools.partial(jax.jit, static_argnames=("window_length", "hop"))

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import jax
 
@@ -14,7 +14,7 @@ from jaxgear.data.splits import WindowSplit, draw_windows
 from jaxgear.evaluation import confusion_counts
 from jaxgear.methods.base import Progress, no_progress
 from jaxgear.methods.neural import NeuralMethod, Windows
-from jaxgear.methods.neural.precision import fastest_precision
+from jaxgear.methods.neural.precision import Precision, fastest_precision
 from jaxgear.study import artefacts, folder, tables, trial
 from jaxgear.study.experiment import UPPER_BOUND, Experiment, Plan, resolve
 from jaxgear.training import cluster, loop
@@ -56,7 +56,7 @@ class Run:
         method = self.plan.method
         plans = {
             precision: self.plan._replace(method=dataclasses.replace(method, precision=precision))
-            for precision in (fastest_precision(method.encoder), "float32", "bfloat16")
+            for precision in (fastest_precision(method.encoder), *get_args(Precision))
         }
         begun = (
             plan for name, plan in plans.items() if folder.precision(self._folder(plan)) == name

@@ -18,7 +18,7 @@ from jaxgear.training import step
         ("cpu", "flags : avx2", "cnn", "float32"),
         ("cpu", None, "cnn", "float32"),
         ("gpu", "7.5", "cnn", "float32"),
-        ("gpu", "9.0", "resnet18", "bfloat16"),
+        ("gpu", "9.0", "resnet18", "tensorfloat32"),
         ("gpu", "12.0", "cnn", "bfloat16"),
         ("gpu", "gfx90a", "cnn", "float32"),
     ],
@@ -57,3 +57,4 @@ def test_the_accelerators_forms_and_bfloat16_give_the_same_gradient(name, monkey
     assert 0 < error(gradient("bfloat16")) < 0.25
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     assert error(gradient("float32")) < 5e-3
+    assert 0 < error(gradient("bfloat16")) < 0.25

@@ -253,3 +253,21 @@ def test_attention_starts_as_the_identity():
 def test_encoder_sizes(kind, count):
     variables = parameters(models.encoder(kind), normal(1, 1, 1024), train=False)
     assert sum(leaf.size for leaf in jax.tree.leaves(variables["params"])) == count
+
+
+@pytest.mark.parametrize(("time", "size"), [(9, 4), (20, 20), (3, 1)])
+def test_mean_pool(time, size):
+    def obvious(x):
+        return x[:, : time // size * size].reshape(2, -1, size, 3).mean(2)
+
+    assert_same(lambda x: layers.mean_pool(x, size), obvious, normal(2, time, 3))
+
+
+def test_an_encoder_without_blocks_still_pools():
+    x, module = normal(2, 1, 1024), models.ConvNeXtTransformer(stage_depths=(0, 0), depth=0)
+    variables = parameters(module, x, train=False)
+    variables["batch_stats"] = jax.tree.map(np.abs, variables["batch_stats"])
+    features, kept = module.apply(variables, x, train=False, capture_intermediates=True)
+    assert kept["intermediates"]["widen_1"]["__call__"][0].shape == (2, 8, 192)
+    x[..., -100:] = 0
+    assert not np.allclose(module.apply(variables, x, train=False), features)

@@ -39,6 +39,17 @@ def test_a_pause_of_the_shaft_is_skipped_and_the_signal_ends_in_zeros():
     np.testing.assert_array_equal(resampled[38 * 64 :], 0)
 
 
+def test_a_shaft_that_first_rocks_back_is_tracked_afterwards():
+    angle = 15 * TIME**2 - 1.5 * TIME
+    resampled = signal.angular_resample(line(angle, 2), angle, 64, 48)
+    np.testing.assert_allclose(resampled[64:-64], line(np.arange(64, 47 * 64) / 64, 2), atol=1e-2)
+
+
+def test_every_sample_needs_an_angle():
+    with pytest.raises(ValueError, match="one angle for each of 16000"):
+        signal.angular_resample(TIME, 25 * TIME[:700], 64, 2)
+
+
 def test_an_unknown_angle_gives_no_numbers():
     assert np.isnan(signal.angular_resample(TIME, np.full_like(TIME, np.nan), 64, 48)).all()
 

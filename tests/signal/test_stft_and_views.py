@@ -56,3 +56,28 @@ def test_draws_are_independent_between_samples_keys_and_views():
 def test_mask_probabilities_at_the_ends_are_exact(probability, kept):
     masked = signal.time_mask(jax.random.key(0), np.ones(100_000, np.float32), probability)
     np.testing.assert_array_equal(masked, kept)
+
+
+def test_each_row_can_have_its_own_largest_phase():
+    x, key = np.random.default_rng(0).standard_normal((2, 200), np.float32), jax.random.key(0)
+    both = signal.perturb_spectrum(key, x, max_phase=np.float32([[0.1], [2.0]]))
+    for row, phase in enumerate((0.1, 2.0)):
+        expected = signal.perturb_spectrum(key, x, max_phase=phase)[row]
+        np.testing.assert_allclose(both[row], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        lambda x: signal.stft(x, 32, 8),
+        lambda x: signal.dual_views(jax.random.key(0), x)[1],
+        lambda x: signal.angular_resample(x, np.linspace(0, 5, 200), 16, 4),
+    ],
+    ids=["stft", "views", "orders"],
+)
+def test_batches_may_be_empty_or_split_over_explicit_axes(tool):
+    x = np.random.default_rng(0).standard_normal((4, 2, 200), np.float32)
+    expected = tool(x)
+    assert tool(x[:0]).shape == expected[:0].shape
+    with jax.set_mesh(jax.make_mesh((2,), ("batch",), (jax.sharding.AxisType.Explicit,))):
+        np.testing.assert_allclose(tool(jax.device_put(x, jax.P("batch"))), expected, atol=1e-5)

@@ -165,7 +165,7 @@ class Survey:
             return implied
         raise InputError(
             f"the sampling rate is unknown, as {said or doubt}; "
-            "give it in Hz with --sample-rate or the manifest's sample_rate column"
+            "give it in Hz with --sample-rate, Python's sample_rate= or a manifest column"
         )
 
     def rate_giving_times(self, channel: int) -> int | None:

@@ -83,6 +83,7 @@ def fit_classifier(method: NeuralMethod, request: FitRequest) -> NeuralClassifie
     unadapted = "This model was trained on the labelled recordings alone."
     values = {
         "adapted": method.adapt,
+        "precision": method.chosen_precision,
         "sample_rate": float(sample_rate),
         "window_length": method.window_length,
         "channels": windows.source.shape[1],

@@ -112,6 +112,10 @@ class NeuralMethod:
             raise InputError(f"averaged_share must be from 0 to 1; got {self.averaged_share}.")
         self.new_encoder()
 
+    @property
+    def chosen_precision(self) -> str:
+        return fastest_precision(self.encoder) if self.precision == "auto" else self.precision
+
     def new_encoder(self) -> nn.Module:
         return models.encoder(self.encoder, stft_window=self.stft_window, stft_hop=self.stft_hop)
 
@@ -143,8 +147,7 @@ class NeuralMethod:
     def stage(self, name: str, objective: Objective, data: Batch, **changes: Any) -> loop.Stage:
         """A stage on this method's schedule."""
         schedule = (self.epochs, self.batch_size, self.learning_rate, self.steps_per_epoch)
-        precision = fastest_precision(self.encoder) if self.precision == "auto" else self.precision
-        stage = loop.Stage(name, objective, data, *schedule, precision)
+        stage = loop.Stage(name, objective, data, *schedule, self.chosen_precision)
         stage = dataclasses.replace(stage, **changes)
         return dataclasses.replace(stage, averaged_epochs=round(self.averaged_share * stage.epochs))
 
