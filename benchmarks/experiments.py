@@ -16,7 +16,6 @@ import torch
 from benchmarks.timing import DEVICE, product_flops, tensors, torch_variants
 from benchmarks.twins import training
 from benchmarks.twins.weights import Weights
-from jaxgear.data.splits import draw_windows
 from jaxgear.study import folder
 from jaxgear.study.experiment import Experiment
 from jaxgear.study.run import Run
@@ -25,9 +24,8 @@ from jaxgear.training.batches import epoch_rows
 
 
 def _job(paper, experiment):
-    """The twin is handed its windows, batches and first weights; jaxgear makes its own."""
+    """The twin is handed its first weights and the order of its batches; jaxgear makes its own."""
     run = Run(paper, experiment)
-    split = draw_windows(run.task, run.plan.protocol, 0)
 
     def described(stage):
         size = stage.epoch_steps, stage.batch_size
@@ -36,7 +34,6 @@ def _job(paper, experiment):
         return {
             "name": stage.name,
             "tensors": Weights.from_flax(variables, DEVICE).tensors,
-            "data": tensors(tuple(stage.data)),
             "rows": tensors(tuple(jax.tree.map(lambda *rows: np.stack(rows), *epochs))),
             "averaged_epochs": stage.averaged_epochs,
         }
@@ -46,8 +43,10 @@ def _job(paper, experiment):
         "method": dataclasses.asdict(run.plan.method),
         "classes": len(run.task.classes),
         "stages": list(map(described, run.stages().values())),
-        "test": tensors(split.test),
-        "test_labels": tensors(split.test_labels),
+        "dataset": run.plan.dataset,
+        "task": run.plan.task,
+        "protocol": dataclasses.asdict(run.plan.protocol),
+        "device": DEVICE,
     }
 
 
@@ -86,7 +85,7 @@ def whole_command(paper, epochs=None):
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         torch.save(job, scratch / "job")
-        flops = _training_flops(job)
+        flops = _training_flops(training.with_windows(job))
         outcomes = {}
         for warmth in ("cold", "warm"):
             command = ["benchmarks.clocked", f"experiments.{paper.replace('-', '_')}", *options]

@@ -11,6 +11,7 @@ import torch
 
 from benchmarks.twins import cnn_lstm, sdaa, signal, ssmcl_da
 from benchmarks.twins.weights import Weights
+from jaxgear.data import datasets, splits
 
 _CURVE_WINDOWS = 256
 
@@ -78,13 +79,31 @@ def _accuracy(job, tensors, rows=slice(None)):
 def stage_stepper(job, stage, variant):
     method = SimpleNamespace(**job["method"])
     draw, loss = objective(job["method_name"], stage["name"], method, job["classes"])
-    loss = variants(loss, job["test"].device.type)[variant]
+    loss = variants(loss, job["device"])[variant]
     return stepper(Weights(stage["tensors"]), draw, loss, method.learning_rate, method.precision)
+
+
+def with_windows(job):
+    """Draw the job's windows with jaxgear's NumPy code, as a PyTorch script would have to."""
+    task = datasets.load_task(job["dataset"], job["task"], None)
+    split = splits.draw_windows(task, splits.Protocol(**job["protocol"]), 0)
+    names = "source", "source_labels", "source_unlabelled", "target", "test", "test_labels"
+    source, labels, unlabelled, target, test, test_labels = (
+        torch.tensor(getattr(split, name), device=job["device"]) for name in names
+    )
+    pooled, labelled = (
+        (torch.cat([unlabelled, target]), None, None),
+        (source, labels.long(), target),
+    )
+    stages = [
+        {**s, "data": pooled if s["name"] == "pre-training" else labelled} for s in job["stages"]
+    ]
+    return {**job, "stages": stages, "test": test, "test_labels": test_labels}
 
 
 def run_experiment(job, variant):
     """Train through the stages, with a learning curve and weight averaging, and test."""
-    device = job["test"].device
+    device = job["device"]
     watched = torch.linspace(0, len(job["test"]) - 1, _CURVE_WINDOWS).long().unique()
     reported = {}
     for stage in job["stages"]:
@@ -111,6 +130,6 @@ def run_experiment(job, variant):
 if __name__ == "__main__":
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
-    accuracy = run_experiment(torch.load(sys.argv[1], weights_only=True), sys.argv[2])
+    accuracy = run_experiment(with_windows(torch.load(sys.argv[1], weights_only=True)), sys.argv[2])
     compiling = torch._dynamo.utils.calculate_time_spent()["total_wall_time"]
     print(json.dumps({"accuracy": accuracy, "compilation_s": compiling}))

@@ -158,6 +158,8 @@ def _run_epochs(
     members: Sequence[Member], state: step.State, epochs: range, mesh: Mesh
 ) -> Iterator[tuple[int, step.State, list[dict[str, float]]]]:
     """After each epoch, yield its number, the state and each seed's mean metrics."""
+    if not epochs:
+        return
     stage, numbers = members[0].stage, iter(epochs)
     size = stage.epoch_steps, stage.batch_size
     rows = ([epoch_rows(m.stage.data, *size, m.seed, epoch) for m in members] for epoch in epochs)
