@@ -39,7 +39,9 @@ def _backward(
 ) -> tuple[jax.Array, jax.Array]:
     x, kernel = operands
     gradient = materialised(gradient.astype(x.dtype))
-    return product(gradient, kernel.mT), kernel_gradient(x, gradient)
+    # Given a transposed operand, the CPU would widen bfloat16 to float32.
+    transposed = materialised(kernel.mT) if in_bfloat16() else kernel.mT
+    return product(gradient, transposed), kernel_gradient(x, gradient)
 
 
 @jax.custom_vjp

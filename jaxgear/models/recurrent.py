@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxgear.fusion import materialised
 from jaxgear.models.layers import Dense, default_kernel
-from jaxgear.models.products import kernel_gradient, matmul, product
+from jaxgear.models.products import kernel_gradient, matmul, product, rounded
 
 _Arrays = tuple[jax.Array, ...]
 _State = tuple[jax.Array, jax.Array]
@@ -43,7 +43,7 @@ def _lstm_backward(saved: _Arrays, gradient: jax.Array) -> _Arrays:
     """Autodiff would store a dozen arrays per step, and sum the kernel's gradient in the loop."""
     hiddens, *history, kernel = saved
     _, batch, width = hiddens.shape
-    transposed = materialised(kernel.T)
+    transposed = materialised(rounded(kernel).T)
 
     def step(later: _State, inputs: _Arrays) -> tuple[_State, jax.Array]:
         squashed, cell, of_output = materialised(inputs[0]), *inputs[1:]
