@@ -9,6 +9,7 @@ import re
 import resource
 import statistics
 import time
+from unittest import mock
 
 import jax
 import numpy as np
@@ -44,7 +45,7 @@ def streaming():
 
 
 def traffic(devices: int = 4):
-    """The collectives in a step compiled for virtual CPU devices."""
+    """The collectives in a step compiled for virtual CPU devices, with the layers' GPU forms."""
     jax.config.update("jax_num_cpu_devices", devices)
     mesh = step.device_mesh(jax.devices("cpu"))
     print("| Step | Collectives | Their results, per device |\n|---|---|---|")
@@ -53,9 +54,11 @@ def traffic(devices: int = 4):
         x = np.zeros((64, 1, method.window_length), np.float32)
         stage = method.stages(Windows(x, np.zeros(64, np.int32), x, x, 5))[-1]
         state = step.initial_state(stage.objective, stage.data, 0)
+        jax.clear_caches()
         rows = epoch_rows(stage.data, 1, stage.batch_size, 0, 0)
         arguments = step.replicate((state, stage.data, rows, step.Schedule(0, 1e-4, 1)), mesh)
-        text = step.run_steps.lower(stage.objective, mesh, *arguments).compile().as_text()
+        with mock.patch("jax.default_backend", return_value="gpu"):
+            text = step.run_steps.lower(stage.objective, mesh, *arguments).compile().as_text()
         results = re.findall(r"= (.*?) (?:all-[a-z-]+|collective-permute|reduce-scatter)\(", text)
         shapes = re.findall(r"32\[([\d,]*)\]", " ".join(results))
         size = sum(4 * math.prod(int(n) for n in shape.split(",") if n) for shape in shapes)
