@@ -14,6 +14,7 @@ _Arrays = tuple[jax.Array, ...]
 
 def _moments(x: jax.Array, axis: int) -> _Arrays:
     mean = materialised(x.mean(axis, keepdims=True))
+    # Marked again, the mean's later broadcasts stay apart from the one inside the reduction.
     return materialised(mean), materialised(jnp.mean((x - mean) ** 2, axis, keepdims=True))
 
 

@@ -12,6 +12,7 @@ import jax
 from jaxgear.data import datasets
 from jaxgear.data.splits import WindowSplit, draw_windows
 from jaxgear.evaluation import confusion_counts
+from jaxgear.fusion import on_cpu
 from jaxgear.methods.base import Progress, no_progress
 from jaxgear.methods.neural import NeuralMethod, Windows
 from jaxgear.methods.neural.precision import Precision, fastest_precision
@@ -54,14 +55,15 @@ class Run:
     def _with_precision(self) -> Plan:
         """A run keeps the precision that it began with. A new one gets this machine's fastest."""
         method = self.plan.method
+        fastest = fastest_precision(method.encoder)
         plans = {
             precision: self.plan._replace(method=dataclasses.replace(method, precision=precision))
-            for precision in (fastest_precision(method.encoder), *get_args(Precision))
+            for precision in (fastest, *get_args(Precision))
         }
         begun = (
             plan for name, plan in plans.items() if folder.precision(self._folder(plan)) == name
         )
-        return next(begun, plans[fastest_precision(method.encoder)])
+        return next(begun, plans[fastest])
 
     @property
     def title(self) -> str:
@@ -111,7 +113,7 @@ class Run:
 
     def _seed_groups(self) -> list[range]:
         # A CPU is kept busy by one seed, and gains nothing from more.
-        size = self.experiment.seeds_at_once or (1 if jax.default_backend() == "cpu" else 10)
+        size = self.experiment.seeds_at_once or (1 if on_cpu() else 10)
         seeds = self.plan.seeds
         return [seeds[start : start + size] for start in range(0, len(seeds), size)]
 

@@ -16,7 +16,7 @@ from jaxgear import models
 from jaxgear.errors import InputError
 from jaxgear.methods.base import Classifier, FitRequest
 from jaxgear.methods.neural.network import Network, Outputs
-from jaxgear.methods.neural.precision import fastest_precision
+from jaxgear.methods.neural.precision import Precision, fastest_precision
 from jaxgear.training import loop
 from jaxgear.training.batches import Batch
 from jaxgear.training.step import Metrics
@@ -85,7 +85,7 @@ class NeuralMethod:
     """
     alignment_weight: float = 1.0
     adapt: bool = True
-    precision: Literal["auto", "float32", "tensorfloat32", "bfloat16"] = "auto"
+    precision: Literal["auto", Precision] = "auto"
     """Of the layers' products in training. Weights, statistics and losses stay in float32."""
     window_length: int = 1024
     sample_rate: float | None = None
