@@ -22,12 +22,14 @@ def on_cpu() -> bool:
 
 
 def materialised(x: jax.Array) -> jax.Array:
-    """On a CPU, compute ``x`` once into memory: no loop spans its producer and its users.
+    """On a lone CPU device, compute ``x`` into memory: no loop spans its producer and its users.
 
     Left alone, XLA repeats cheap producers in every user, and draws them into its reduction
     kernels, which then need each broadcast and slice written out in full.
     """
-    if not on_cpu():
+    # Across devices, XLA may put a transfer inside the call. That transfer then starts out of turn
+    # with the others, and the devices can wait for each other until the process is aborted.
+    if not on_cpu() or jax.device_count() > 1:
         return x
     # JAX 0.10 drops a bare barrier before it fuses, but keeps a call. Neither copies anything.
     with set_xla_metadata(inlineable="false"):

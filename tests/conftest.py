@@ -1,6 +1,7 @@
 import os
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -17,6 +18,17 @@ def pytest_configure():
 
     # Several devices in this process, so that sharding is always exercised; one in subprocesses.
     jax.config.update("jax_num_cpu_devices", 4)
+
+
+@pytest.fixture(scope="module")
+def one_device():
+    """Trace the code that a process with a single CPU device gets. Nothing may be sharded."""
+    import jax
+
+    jax.clear_caches()
+    with mock.patch("jax.device_count", return_value=1):
+        yield
+    jax.clear_caches()
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ from jaxgear.data.datasets import Variant, load_task
 from jaxgear.errors import JaxgearError
 from jaxgear.methods.base import FitRequest, InferenceGraph
 
+pytestmark = pytest.mark.usefixtures("one_device")
 CLASSES = ["healthy", 'Zahnbruch "groß"', "wear"]
 WEIGHTS = np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
 GRAPH = InferenceGraph(

@@ -8,6 +8,8 @@ import pytest
 
 from jaxgear import losses
 
+pytestmark = pytest.mark.usefixtures("one_device")
+
 
 def problem(n=12, m=9, width=5, classes=4, seed=0):
     generator = np.random.default_rng(seed)

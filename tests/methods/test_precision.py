@@ -9,6 +9,8 @@ from jaxgear import methods
 from jaxgear.methods.neural import Windows, precision
 from jaxgear.training import step
 
+pytestmark = pytest.mark.usefixtures("one_device")
+
 
 @pytest.mark.parametrize(
     ("platform", "details", "encoder", "expected"),

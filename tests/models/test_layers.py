@@ -17,7 +17,7 @@ from jaxgear.models import (
     recurrent,
 )
 
-pytestmark = pytest.mark.usefixtures("full_precision")
+pytestmark = pytest.mark.usefixtures("full_precision", "one_device")
 
 
 @pytest.fixture

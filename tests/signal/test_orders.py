@@ -3,6 +3,7 @@ import pytest
 
 from jaxgear import signal
 
+pytestmark = pytest.mark.usefixtures("one_device")
 RATE = 8_000
 TIME = np.arange(2 * RATE) / RATE
 PROFILES = pytest.mark.parametrize(

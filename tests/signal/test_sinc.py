@@ -4,6 +4,8 @@ import scipy.signal
 
 from jaxgear.signal._sinc import decimate, interpolate
 
+pytestmark = pytest.mark.usefixtures("one_device")
+
 
 @pytest.mark.parametrize("lobes", [3, 8])
 def test_interpolation_is_the_normalised_windowed_sinc(lobes):

@@ -5,6 +5,8 @@ import scipy.signal
 from jaxgear import signal
 from jaxgear.signal._spectra import taper
 
+pytestmark = pytest.mark.usefixtures("one_device")
+
 
 @pytest.mark.parametrize("length", [500, 501])
 def test_envelope_matches_scipy(length):

@@ -129,6 +129,8 @@ def test_several_devices_give_one_devices_loss_gradients_and_statistics(stage_in
         arguments = step.replicate((state, stage.data, rows, schedule), mesh)
         compiled = step.run_steps.lower(stage.objective, mesh, *arguments).compile()
         assert ("all-reduce" in compiled.as_text()) == (count > 1)
+        # A transfer inside a kept call starts out of turn, which can deadlock the devices.
+        assert "inlineable" not in compiled.as_text()
         new_state, metrics = compiled(*arguments)
         assert jax.tree.leaves(arguments[0].params)[0].is_deleted()
         # After one step, Adam's first moment is a tenth of the gradient.
