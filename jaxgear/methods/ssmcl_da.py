@@ -18,6 +18,7 @@ from jaxgear.models.layers import Dense
 from jaxgear.models.multiscale import MultiScaleAttention
 from jaxgear.training.batches import Batch
 from jaxgear.training.loop import Stage
+from jaxgear.training.splitting import gathered
 from jaxgear.training.step import Metrics
 
 HIDDEN_WIDTH = 128
@@ -37,7 +38,8 @@ class SsmclNetwork(nn.Module):
     ) -> tuple[list[jax.Array], list[jax.Array], jax.Array]:
         """Each layer's features (eq. 13), every row's correction term, and the logits."""
         features, terms = [], []
-        x = self.encoder(MultiScaleAttention(name="attention")(standardised(windows)), train=train)
+        attended = MultiScaleAttention(name="attention")(standardised(windows))
+        x = gathered(self.encoder(attended, train=train))
         for layer in range(2):
             if layer == 1:
                 x = nn.relu(Dense(HIDDEN_WIDTH, name="hidden")(x))
@@ -87,7 +89,7 @@ class SsmclDa(NeuralMethod):
         views = signal.dual_views(key, standardised(batch.source), self.mask_probability)
         projector = heads.NormalisedMlp(PROJECTION_WIDTH, PROJECTION_WIDTH, True, name="projector")
         predictor = heads.NormalisedMlp(PROJECTION_WIDTH // 4, PROJECTION_WIDTH, name="predictor")
-        features = network.encoder(jnp.concatenate(views), train=True)
+        features = gathered(network.encoder(jnp.concatenate(views), train=True))
         h1, h2 = map(projector, jnp.split(features, 2))
         loss = losses.contrastive(predictor(h1), predictor(h2), h1, h2)
         return {"loss": loss, "spread": losses.feature_spread(h1)}

@@ -14,6 +14,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxgear.fusion import COMPILER_OPTIONS
 from jaxgear.training.batches import Batch
+from jaxgear.training.splitting import BATCH_AXIS, split
 
 Metrics = dict[str, jax.Array]
 
@@ -47,7 +48,7 @@ class Schedule(NamedTuple):
 
 def device_mesh(devices: Sequence[jax.Device] | None = None) -> Mesh:
     """The devices, by default all, along the one axis over which a batch is split."""
-    return Mesh(np.array(devices or jax.devices()), ("batch",))
+    return Mesh(np.array(devices or jax.devices()), (BATCH_AXIS,))
 
 
 def replicate(tree: Any, mesh: Mesh) -> Any:
@@ -127,25 +128,21 @@ def run_steps(
     scratch memory for every step. With several seeds in ``schedule``, the other arguments are
     stacked likewise, and every operation serves all of the seeds.
     """
-    steps: Any = functools.partial(_steps, objective, mesh)
+    steps: Any = functools.partial(_steps, objective)
     if jnp.ndim(schedule.seed):
         steps = jax.vmap(steps)
-    everywhere = NamedSharding(mesh, PartitionSpec())
-    return jax.lax.with_sharding_constraint(steps(state, data, rows, schedule), everywhere)
+    with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
+        return jax.lax.with_sharding_constraint(steps(state, data, rows, schedule), PartitionSpec())
 
 
 def _steps(
-    objective: nn.Module, mesh: Mesh, state: State, data: Batch, rows: Batch, schedule: Schedule
+    objective: nn.Module, state: State, data: Batch, rows: Batch, schedule: Schedule
 ) -> tuple[State, Metrics]:
-    split = NamedSharding(mesh, PartitionSpec("batch"))
-
-    def pick(field: jax.Array, rows: jax.Array) -> jax.Array:
-        return jax.lax.with_sharding_constraint(field.at[rows].get(mode="promise_in_bounds"), split)
-
     def step(state: State, rows: Batch) -> tuple[State, Metrics]:
         key = jax.random.fold_in(jax.random.key(schedule.seed), state.step)
         progress = state.step / schedule.total_steps
-        batch = jax.tree.map(pick, data, rows)
+        batch = jax.tree.map(lambda x, picks: x.at[picks].get(mode="promise_in_bounds"), data, rows)
+        batch = batch._replace(source=split(batch.source), target=split(batch.target))
         grads, (metrics, stats) = gradients(objective, state.variables, batch, key, progress)
         directions, optimiser = optax.scale_by_adam().update(grads, state.optimiser)
         params = jax.tree.map(lambda p, d: p - schedule.learning_rate * d, state.params, directions)

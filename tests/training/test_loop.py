@@ -1,4 +1,5 @@
 import dataclasses
+import re
 
 import flax.linen as nn
 import jax
@@ -138,3 +139,17 @@ def test_several_devices_give_one_devices_loss_gradients_and_statistics(stage_in
 
     for several, one in zip(one_step(4), one_step(1), strict=True):
         np.testing.assert_allclose(several, one, rtol=1e-3, atol=1e-5)
+
+
+def test_devices_share_the_encoder_and_exchange_nothing_for_heads_and_losses():
+    x = np.zeros((16, 1, 128), np.float32)
+    method = methods.create("ssmcl-da", encoder="cnn", batch_size=16, window_length=128)
+    stage = method.stages(Windows(x, np.zeros(16, np.int32), x, x, 3))[-1]
+    state = step.initial_state(stage.objective, stage.data, 0)
+    arguments = state, stage.data, epoch_rows(stage.data, 1, 16, 0, 0), step.Schedule(0, 1e-3, 1)
+    mesh = step.device_mesh(jax.devices("cpu"))
+    lowered = step.run_steps.lower(stage.objective, mesh, *step.replicate(arguments, mesh))
+    text = lowered.compile().as_text()
+    transfers = re.findall(r" (?:all-[a-z-]+|collective-permute)\(.*", text)
+    assert any("/encoder/" in line for line in transfers)
+    assert not [line for line in transfers if "lmmd" in line or "discriminator" in line]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from jaxgear.fusion import COMPILER_OPTIONS
 from jaxgear.models.layers import Dense
 from jaxgear.models.normalisation import BatchNorm
+from jaxgear.training.splitting import gathered
 
 _INFERENCE_BATCH = 64
 
@@ -43,7 +44,7 @@ class Network(nn.Module):
 
     @nn.compact
     def __call__(self, windows: jax.Array, *, train: bool, as_target: bool = False) -> Outputs:
-        features = self.encoder(standardised(windows), train=train)
+        features = gathered(self.encoder(standardised(windows), train=train))
         if self.normalise_features:
             features = BatchNorm(name="norm")(features, train=train)
         return Outputs(features, Dense(self.num_classes, name="classifier")(features))
