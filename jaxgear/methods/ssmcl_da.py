@@ -49,8 +49,8 @@ class SsmclNetwork(nn.Module):
             features.append(x)
         return features, terms, Dense(self.num_classes, name="classifier")(x)
 
-    def __call__(self, windows: jax.Array, *, train: bool, as_target: bool = False) -> Outputs:
-        features, _, logits = self.layers(windows, float(as_target), train=train)
+    def __call__(self, windows: jax.Array, *, train: bool, as_target: Any = False) -> Outputs:
+        features, _, logits = self.layers(windows, 1.0 * as_target, train=train)
         return Outputs(features[-1], logits)
 
 

@@ -28,7 +28,8 @@ def _row_bytes(field: Any) -> int:
     return math.prod(field.shape[1:]) * field.dtype.itemsize
 
 
-def _fits(datasets: Sequence[Batch], mesh: Mesh) -> bool:
+def fits(datasets: Sequence[Batch], mesh: Mesh) -> bool:
+    """Whether the windows stay on the devices instead of being streamed."""
     fields = jax.tree.leaves(datasets)
     if any(isinstance(f, np.memmap) or not isinstance(f, np.ndarray | jax.Array) for f in fields):
         return False
@@ -61,7 +62,7 @@ def chunks(
     A field that is memory-mapped, is no array but can be indexed by rows, or is too large for the
     device is read a chunk ahead of the step that needs it.
     """
-    if _fits(datasets, mesh):
+    if fits(datasets, mesh):
         data = step.replicate(step.stack(datasets), mesh)
         yield from (Chunk(data, step.stack(rows), True) for rows in epochs)
         return

@@ -99,6 +99,31 @@ def _start(member: Member) -> step.State:
     return state
 
 
+def _rows(members: Sequence[Member], epoch: int) -> list[Batch]:
+    size = members[0].stage.epoch_steps, members[0].stage.batch_size
+    return [epoch_rows(m.stage.data, *size, m.seed, epoch) for m in members]
+
+
+def _schedule(members: Sequence[Member]) -> step.Schedule:
+    return step.stack(
+        [step.Schedule(m.seed, m.stage.learning_rate, m.stage.steps) for m in members]
+    )
+
+
+def compile_ahead(members: Sequence[Member], hooks: Hooks | None = None) -> None:
+    """Compile what ``train_together`` will run. It may do so while another stage trains."""
+    stage, mesh = members[0].stage, step.device_mesh((hooks or Hooks()).devices)
+    datasets = [member.stage.data for member in members]
+    # Hosts must compile in the same order, and a streamed stage is too long to gain from this.
+    if mesh.is_multi_process or not feed.fits(datasets, mesh):
+        return
+    state = step.replicated_shapes(step.stack([_start(member) for member in members]), mesh)
+    data = step.replicated_shapes(step.stack(datasets), mesh)
+    rows = step.stack(_rows(members, 1))
+    with jax.default_matmul_precision(stage.matmul_precision):
+        step.run_steps.lower(stage.objective, mesh, state, data, rows, _schedule(members)).compile()
+
+
 def _require_finite(values: Any, stage: Stage, epoch: int, folder: Path | None) -> None:
     if all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(jax.device_get(values))):
         return
@@ -160,12 +185,8 @@ def _run_epochs(
     """After each epoch, yield its number, the state and each seed's mean metrics."""
     if not epochs:
         return
-    stage, numbers = members[0].stage, iter(epochs)
-    size = stage.epoch_steps, stage.batch_size
-    rows = ([epoch_rows(m.stage.data, *size, m.seed, epoch) for m in members] for epoch in epochs)
-    schedule = step.stack(
-        [step.Schedule(m.seed, stage.learning_rate, stage.steps) for m in members]
-    )
+    stage, numbers, schedule = members[0].stage, iter(epochs), _schedule(members)
+    rows = (_rows(members, epoch) for epoch in epochs)
     logged = []
     for chunk in feed.chunks([member.stage.data for member in members], rows, mesh):
         with jax.default_matmul_precision(stage.matmul_precision):

@@ -62,6 +62,12 @@ def replicate(tree: Any, mesh: Mesh) -> Any:
     )
 
 
+def replicated_shapes(tree: Any, mesh: Mesh) -> Any:
+    """Describe what ``replicate`` would give, without using the devices' memory."""
+    everywhere = NamedSharding(mesh, PartitionSpec())
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=everywhere), tree)
+
+
 def stack(trees: Sequence[Any]) -> Any:
     """Join the trees of seeds that train together along a new first axis. One needs no axis."""
     return trees[0] if len(trees) == 1 else jax.tree.map(lambda *xs: np.stack(xs), *trees)

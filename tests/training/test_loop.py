@@ -1,5 +1,6 @@
 import dataclasses
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import flax.linen as nn
 import jax
@@ -153,3 +154,16 @@ def test_devices_share_the_encoder_and_exchange_nothing_for_heads_and_losses():
     transfers = re.findall(r" (?:all-[a-z-]+|collective-permute)\(.*", text)
     assert any("/encoder/" in line for line in transfers)
     assert not [line for line in transfers if "lmmd" in line or "discriminator" in line]
+
+
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_a_stage_compiled_ahead_in_another_thread_is_not_compiled_again(seeds, caplog):
+    stage = dataclasses.replace(regression(breaks_at=9.0 + seeds), matmul_precision="bfloat16")
+    members = [loop.Member(stage, seed) for seed in range(seeds)]
+    with ThreadPoolExecutor(1) as compiler:
+        compiler.submit(loop.compile_ahead, members).result()
+    with jax.log_compiles():
+        loop.train_together(members)
+        assert "compilation of jit(run_steps)" not in caplog.text
+        loop.train(dataclasses.replace(stage, batch_size=4), 0)
+        assert "compilation of jit(run_steps)" in caplog.text

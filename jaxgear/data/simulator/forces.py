@@ -31,7 +31,9 @@ def planet_force(
     gears = rig.gears
     # Counted in ring teeth, so that its whole part says which teeth are in contact.
     mesh = rig.orders()["mesh"] * turns + planet * gears.ring_teeth / gears.planets
-    cycle, step = np.divmod((mesh * _STEPS_PER_CYCLE).astype(np.int64), _STEPS_PER_CYCLE)
+    steps = (mesh * _STEPS_PER_CYCLE).astype(np.int64)
+    cycle = steps // _STEPS_PER_CYCLE  # Unlike divmod, this is vectorised.
+    step = steps - cycle * _STEPS_PER_CYCLE
     phase = (np.arange(_STEPS_PER_CYCLE) + 0.5) / _STEPS_PER_CYCLE
     wear = fault.severity if isinstance(fault, Wear) else 0.0
 

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -172,10 +173,16 @@ class NeuralMethod:
         """Train several seeds in one program, which keeps an accelerator busy."""
         outcomes: dict[str, list[loop.Outcome]] = {}
         earlier: list[Any] = [None] * len(windows_by_seed)
-        for stages in zip(*map(self.stages, windows_by_seed.values()), strict=True):
-            members = list(map(loop.Member, stages, windows_by_seed, earlier))
-            outcomes[stages[0].name] = loop.train_together(members, hooks)
-            earlier = [outcome.variables for outcome in outcomes[stages[0].name]]
+        in_order = list(zip(*map(self.stages, windows_by_seed.values()), strict=True))
+        with ThreadPoolExecutor(1) as compiler:
+            # An error in there is raised again when its stage starts.
+            for stages in in_order[1:]:
+                later = list(map(loop.Member, stages, windows_by_seed))
+                compiler.submit(loop.compile_ahead, later, hooks)
+            for stages in in_order:
+                members = list(map(loop.Member, stages, windows_by_seed, earlier))
+                outcomes[stages[0].name] = loop.train_together(members, hooks)
+                earlier = [outcome.variables for outcome in outcomes[stages[0].name]]
         return [
             Trained(
                 self.network(windows.num_classes),

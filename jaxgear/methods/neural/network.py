@@ -43,25 +43,32 @@ class Network(nn.Module):
     normalise_features: bool = False
 
     @nn.compact
-    def __call__(self, windows: jax.Array, *, train: bool, as_target: bool = False) -> Outputs:
+    def __call__(self, windows: jax.Array, *, train: bool, as_target: Any = False) -> Outputs:
         features = gathered(self.encoder(standardised(windows), train=train))
         if self.normalise_features:
             features = BatchNorm(name="norm")(features, train=train)
         return Outputs(features, Dense(self.num_classes, name="classifier")(features))
 
 
-def infer(network: nn.Module, variables: Any, windows: jax.Array, *, as_target: bool) -> Outputs:
-    """One inference pass, in full float32 on any device."""
-    if not as_target and "source_stats" in variables:
-        variables = {**variables, "batch_stats": variables["source_stats"]}
+def _applied(network: nn.Module, variables: Any, windows: jax.Array, as_target: Any) -> Outputs:
     with jax.default_matmul_precision("highest"):
         outputs: Any = network.apply(variables, windows, train=False, as_target=as_target)
     return outputs
 
 
-_compiled_infer = jax.jit(
-    infer, static_argnums=0, static_argnames="as_target", compiler_options=COMPILER_OPTIONS
-)
+# The domain enters as a value, so that one program serves both.
+_compiled = jax.jit(_applied, static_argnums=0, compiler_options=COMPILER_OPTIONS)
+
+
+def _of_domain(variables: Any, as_target: bool) -> Any:
+    if not as_target and "source_stats" in variables:
+        return {**variables, "batch_stats": variables["source_stats"]}
+    return variables
+
+
+def infer(network: nn.Module, variables: Any, windows: jax.Array, *, as_target: bool) -> Outputs:
+    """One inference pass, in full float32 on any device."""
+    return _applied(network, _of_domain(variables, as_target), windows, as_target)
 
 
 def predict(
@@ -74,5 +81,5 @@ def predict(
         batch = windows[start : start + size]
         if len(batch) < size:
             batch = np.pad(batch, ((0, size - len(batch)), (0, 0), (0, 0)))
-        results.append(_compiled_infer(network, variables, batch, as_target=as_target))
+        results.append(_compiled(network, _of_domain(variables, as_target), batch, as_target))
     return Outputs(*(np.concatenate(part)[: len(windows)] for part in zip(*results, strict=True)))
