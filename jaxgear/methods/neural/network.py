@@ -1,5 +1,6 @@
 """An encoder with a classifier, and batched inference through it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -14,6 +15,8 @@ from jaxgear.models.normalisation import BatchNorm
 from jaxgear.training.splitting import gathered
 
 _INFERENCE_BATCH = 64
+_BATCHES_AT_ONCE = 4
+"""One batch leaves cores idle between its operations, which other batches fill."""
 
 
 class Outputs(NamedTuple):
@@ -76,10 +79,15 @@ def predict(
 ) -> Outputs:
     """Infer on any number of windows, with at most two compiled shapes."""
     size = 1 if len(windows) == 1 else _INFERENCE_BATCH
-    results = []
-    for start in range(0, len(windows), size):
+    variables, starts = _of_domain(variables, as_target), range(0, len(windows), size)
+
+    def outputs(start: int) -> Outputs:
         batch = windows[start : start + size]
         if len(batch) < size:
             batch = np.pad(batch, ((0, size - len(batch)), (0, 0), (0, 0)))
-        results.append(_compiled(network, _of_domain(variables, as_target), batch, as_target))
+        return Outputs(*map(np.asarray, _compiled(network, variables, batch, as_target)))
+
+    with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
+        # The first batch compiles, in this thread, where an interrupt reaches it.
+        results = [outputs(0), *pool.map(outputs, starts[1:])]
     return Outputs(*(np.concatenate(part)[: len(windows)] for part in zip(*results, strict=True)))
