@@ -9,7 +9,7 @@ import torch
 from flax.traverse_util import flatten_dict
 
 from benchmarks.timing import DEVICE, Case, product_flops, require_equal, tensors, torch_variants
-from benchmarks.twins import ssmcl_da, training
+from benchmarks.twins import training
 from benchmarks.twins.weights import Weights, in_torch_layout
 from jaxgear import methods, signal
 from jaxgear.methods.neural import Windows
@@ -89,12 +89,12 @@ def training_step(name, index, epoch_steps, precision="float32", **settings):
     return Case(ours, rivals, flops, our_repeats=epoch_steps, precision=precision)
 
 
-def inference(count):
+def inference(name, count):
     """From NumPy windows to NumPy logits, as ``diagnose`` does it."""
-    method = methods.create("ssmcl-da")
-    variables = {kind: tree["network"] for kind, tree in _stage(method, 1)[1].variables.items()}
+    method = methods.create(name)
+    variables = {kind: tree["network"] for kind, tree in _stage(method, -1)[1].variables.items()}
     weights, on_device = Weights.from_flax(variables, DEVICE), jax.device_put(variables)
-    windows = np.random.default_rng(1).standard_normal((count, 1, 1024), np.float32)
+    windows = np.random.default_rng(1).standard_normal((count, 1, method.window_length), np.float32)
     network = method.network(CLASSES)
 
     def ours():
@@ -103,8 +103,8 @@ def inference(count):
     def twin(logits):
         return lambda: training.batched(logits, torch.from_numpy(windows).to(DEVICE)).numpy()
 
-    variants = torch_variants(lambda x: ssmcl_da.network(weights, x, 1.0, False)[2])
-    rivals = {name: twin(logits) for name, logits in variants.items()}
+    variants = torch_variants(lambda x: training.target_logits(name, weights, x))
+    rivals = {variant: twin(logits) for variant, logits in variants.items()}
     require_equal(ours(), rivals["eager"](), "The logits")
     return Case(ours, rivals, product_flops(rivals["eager"]))
 
@@ -121,6 +121,8 @@ CASES = {
     "sdaa_step": functools.partial(training_step, "sdaa", 0, 20),
     "recurrent_step_cnn_lstm": _recurrent,
     "recurrent_step_cnn_lstm_bfloat16": functools.partial(_recurrent, "bfloat16"),
-    "inference_1": functools.partial(inference, 1),
-    "inference_1024": functools.partial(inference, 1024),
+    "inference_1": functools.partial(inference, "ssmcl-da", 1),
+    "inference_1024": functools.partial(inference, "ssmcl-da", 1024),
+    "inference_sdaa_1": functools.partial(inference, "sdaa", 1),
+    "inference_sdaa_1024": functools.partial(inference, "sdaa", 1024),
 }

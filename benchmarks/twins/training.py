@@ -3,6 +3,7 @@
 ``python -m benchmarks.twins.training JOB VARIANT`` prints its accuracy and compilation time.
 """
 
+import functools
 import json
 import sys
 from types import SimpleNamespace
@@ -64,14 +65,14 @@ def batched(logits, windows):
         return torch.cat([logits(piece).cpu() for piece in pieces])
 
 
+def target_logits(method_name, weights, windows):
+    if method_name == "sdaa":
+        return sdaa.network(weights, windows, False)[1]
+    return ssmcl_da.network(weights, windows, 1.0, False)[2]
+
+
 def _accuracy(job, tensors, rows=slice(None)):
-    weights = Weights(tensors) / "network"
-
-    def logits(x):
-        if job["method_name"] == "sdaa":
-            return sdaa.network(weights, x, False)[1]
-        return ssmcl_da.network(weights, x, 1.0, False)[2]
-
+    logits = functools.partial(target_logits, job["method_name"], Weights(tensors) / "network")
     predicted = batched(logits, job["test"][rows]).argmax(1)
     return (predicted == job["test_labels"][rows].cpu()).float().mean().item()
 

@@ -1,6 +1,7 @@
 """Convolution and pooling of [batch, height, width, channels], in forms that XLA runs fast."""
 
 import functools
+import math
 
 import flax.linen as nn
 import jax
@@ -10,6 +11,9 @@ from jaxgear.fusion import materialised, on_cpu
 from jaxgear.models import winograd
 from jaxgear.models.products import in_bfloat16, matmul, rounded
 from jaxgear.signal.framing import patches
+
+_FEW_PIXELS = 64
+"""For so few in a whole batch, transforming the kernel costs more than Winograd's form saves."""
 
 
 def _native(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
@@ -35,7 +39,8 @@ def convolve(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     if not on_cpu():
         return _native(x, kernel, stride)
     # On a CPU the gradients of XLA's own convolution are slow, up to 70 times on small images.
-    if len(kernel) == 3 and stride == 1 and not in_bfloat16():
+    many_pixels = math.prod(x.shape[:3]) > _FEW_PIXELS
+    if len(kernel) == 3 and stride == 1 and many_pixels and not in_bfloat16():
         return winograd.convolve(x, kernel)
     return _as_product(x, kernel, stride)
 

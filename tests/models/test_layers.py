@@ -101,12 +101,13 @@ def test_filter_bank():
     ("size", "stride", "side"),
     [(3, 1, 1), (3, 1, 2), (3, 1, 4), (3, 1, 8), (3, 2, 7), (7, 2, 8), (1, 2, 4)],
 )
-def test_conv2d(size, stride, side):
+@pytest.mark.parametrize("batch", [1, 33])
+def test_conv2d(size, stride, side, batch):
     padding = [(size // 2,) * 2] * 2
     assert_same(
         lambda x, k: image_layers.convolve(x, k, stride),
         lambda x, k: conv(x, k, stride, ("NHWC", "HWIO", "NHWC"), padding=padding),
-        normal(2, side, side + 1, 3),
+        normal(batch, side, side + 1, 3),
         normal(size, size, 3, 4),
     )
 

@@ -9,12 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxgear.fusion import COMPILER_OPTIONS
+from jaxgear.fusion import COMPILER_OPTIONS, on_cpu
 from jaxgear.models.layers import Dense
 from jaxgear.models.normalisation import BatchNorm
 from jaxgear.training.splitting import gathered
 
 _INFERENCE_BATCH = 64
+_CPU_BATCH_SAMPLES = 2**17
+"""Keeps a batch's scratch memory under 32 MB, above which Linux maps it anew for every call."""
 _BATCHES_AT_ONCE = 4
 """One batch leaves cores idle between its operations, which other batches fill."""
 
@@ -59,8 +61,9 @@ def _applied(network: nn.Module, variables: Any, windows: jax.Array, as_target: 
     return outputs
 
 
+_LEAST_SCRATCH = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
 # The domain enters as a value, so that one program serves both.
-_compiled = jax.jit(_applied, static_argnums=0, compiler_options=COMPILER_OPTIONS)
+_compiled = jax.jit(_applied, static_argnums=0, compiler_options=COMPILER_OPTIONS | _LEAST_SCRATCH)
 
 
 def _of_domain(variables: Any, as_target: bool) -> Any:
@@ -79,6 +82,8 @@ def predict(
 ) -> Outputs:
     """Infer on any number of windows, with at most two compiled shapes."""
     size = 1 if len(windows) == 1 else _INFERENCE_BATCH
+    if on_cpu():
+        size = min(size, max(1, _CPU_BATCH_SAMPLES // windows.shape[-1]))
     variables, starts = _of_domain(variables, as_target), range(0, len(windows), size)
 
     def outputs(start: int) -> Outputs:
